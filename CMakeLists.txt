@@ -1,0 +1,68 @@
+cmake_minimum_required(VERSION 3.22)
+project(mfkit VERSION 0.1.0 LANGUAGES C)
+
+option(MFKIT_CUDA "Build the CUDA module when nvcc is found" ON)
+option(MFKIT_TESTS "Build the tests" OFF)
+option(MFKIT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(MFKIT_WERROR "Treat compiler warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_FLAGS_RELEASE "-O2") # asserts stay on
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+find_package(OpenMP REQUIRED COMPONENTS C)
+find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
+find_library(CSV_LIBRARY csv REQUIRED)
+find_library(JANSSON_LIBRARY jansson REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+
+include_directories(${PROJECT_SOURCE_DIR})
+add_compile_definitions(_GNU_SOURCE MF_VERSION="${PROJECT_VERSION}")
+# Without contraction, the data stages round alike on every processor.
+string(APPEND CMAKE_C_FLAGS " -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla"
+                            " -ffp-contract=off -fno-math-errno")
+if(MFKIT_WERROR)
+    string(APPEND CMAKE_C_FLAGS " -Werror")
+endif()
+if(MFKIT_SANITIZE)
+    string(APPEND CMAKE_C_FLAGS " -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer")
+endif()
+
+# A layer is every C file below a folder, and links only the layers under it.
+function(mfkit_layer folder)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.c)
+    list(FILTER sources EXCLUDE REGEX "/(mf-[^/]*|[^/]*_simd)\\.c$")
+    add_library(mf_${folder} STATIC ${sources})
+    target_link_libraries(mf_${folder} PUBLIC ${ARGN})
+endfunction()
+
+mfkit_layer(base OpenMP::OpenMP_C Threads::Threads m)
+target_include_directories(mf_base PUBLIC ${XXHASH_INCLUDE_DIR})
+mfkit_layer(formats mf_base ZLIB::ZLIB ${CSV_LIBRARY} ${JANSSON_LIBRARY})
+mfkit_layer(kernels mf_base ${CMAKE_DL_LIBS})
+mfkit_layer(pipeline mf_formats mf_kernels)
+mfkit_layer(tools mf_pipeline)
+
+include(cmake/simd.cmake)
+include(cmake/cuda.cmake)
+
+file(GLOB mains CONFIGURE_DEPENDS tools/mf-*.c)
+foreach(main ${mains})
+    get_filename_component(tool ${main} NAME_WE)
+    add_executable(${tool} ${main})
+    target_link_libraries(${tool} PRIVATE mf_tools)
+    set_target_properties(${tool} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+    install(TARGETS ${tool} RUNTIME DESTINATION bin)
+endforeach()
+
+if(MFKIT_TESTS)
+    enable_testing()
+    include(cmake/tests.cmake)
+endif()

@@ -1,0 +1,18 @@
+#include "base/error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+void mf_error_set(mf_error *err, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(err->text, sizeof err->text, format, arguments);
+    va_end(arguments);
+}
+
+void mf_error_locate(mf_error *err, const char *place)
+{
+    mf_error cause = *err;
+    mf_error_set(err, "%s: %s", place, cause.text);
+}

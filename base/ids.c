@@ -1,0 +1,131 @@
+#include "base/ids.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/hash.h"
+
+enum { PARALLEL_FROM = 1 << 15 };
+
+int mf_text_compare(mf_text a, mf_text b)
+{
+    int order = memcmp(a.bytes, b.bytes, a.length < b.length ? a.length : b.length);
+    return order ? order : (a.length > b.length) - (a.length < b.length);
+}
+
+mf_status mf_ids_numbered(mf_ids *out, mf_pool *pool, int32_t count, int32_t first, mf_error *err)
+{
+    size_t widest = (size_t)snprintf(NULL, 0, "%lld", (long long)first + count);
+    *out = (mf_ids){.count = count,
+                    .offsets = MF_NEW(pool, int64_t, (size_t)count + 1),
+                    .bytes = MF_NEW(pool, char, widest *count + 1)};
+    MF_TRY(mf_pool_check(pool, err));
+    for (int32_t row = 0; row < count; row++) {
+        int64_t at = out->offsets[row];
+        out->offsets[row + 1] = at + snprintf(out->bytes + at, widest + 1, "%lld", (long long)first + row);
+    }
+    return MF_OK;
+}
+
+mf_status mf_ids_select(mf_ids *out, mf_pool *pool, const mf_ids *ids, const int32_t *rows, int32_t count,
+                        mf_error *err)
+{
+    *out = (mf_ids){.count = count, .positional = ids->positional};
+    out->offsets = MF_NEW(pool, int64_t, (size_t)count + 1);
+    MF_TRY(mf_pool_check(pool, err));
+    for (int32_t i = 0; i < count; i++)
+        out->offsets[i + 1] = out->offsets[i] + (int64_t)mf_ids_get(ids, rows[i]).length;
+    out->bytes = MF_NEW(pool, char, out->offsets[count]);
+    MF_TRY(mf_pool_check(pool, err));
+#pragma omp parallel for if (count > PARALLEL_FROM)
+    for (int32_t i = 0; i < count; i++) {
+        mf_text id = mf_ids_get(ids, rows[i]);
+        memcpy(out->bytes + out->offsets[i], id.bytes, id.length);
+    }
+    return MF_OK;
+}
+
+mf_status mf_ids_copy(mf_ids *out, mf_pool *pool, const mf_ids *ids, mf_error *err)
+{
+    *out = *ids;
+    out->offsets = mf_pool_copy(pool, ids->offsets, (size_t)ids->count + 1, sizeof *ids->offsets);
+    out->bytes = mf_pool_copy(pool, ids->bytes, (size_t)ids->offsets[ids->count], 1);
+    return mf_pool_check(pool, err);
+}
+
+bool mf_ids_equal(const mf_ids *a, const mf_ids *b)
+{
+    return a->count == b->count && a->positional == b->positional &&
+           memcmp(a->offsets, b->offsets, ((size_t)a->count + 1) * sizeof *a->offsets) == 0 &&
+           memcmp(a->bytes, b->bytes, (size_t)a->offsets[a->count]) == 0;
+}
+
+/* False if the ID is there already. Threads may insert at once. */
+static bool insert(mf_id_index *index, int32_t row)
+{
+    mf_text id = mf_ids_get(index->ids, row);
+    for (uint64_t slot = mf_hash(id.bytes, id.length);; slot++) {
+        int32_t held = 0;
+        if (__atomic_compare_exchange_n(&index->slots[slot & index->mask], &held, row + 1, false,
+                                        __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+            return true;
+        if (mf_text_compare(id, mf_ids_get(index->ids, held - 1)) == 0) return false;
+    }
+}
+
+mf_status mf_id_index_build(mf_id_index *out, mf_pool *pool, const mf_ids *ids, mf_error *err)
+{
+    uint64_t size = 2;
+    while (size < 2 * (uint64_t)ids->count) size *= 2;
+    *out = (mf_id_index){.ids = ids, .slots = MF_NEW(pool, int32_t, size), .mask = size - 1};
+    MF_TRY(mf_pool_check(pool, err));
+    int32_t repeated = -1;
+#pragma omp parallel for reduction(max : repeated) if (ids->count > PARALLEL_FROM)
+    for (int32_t row = 0; row < ids->count; row++)
+        if (!insert(out, row)) repeated = row;
+    out->repeated = repeated;
+    return MF_OK;
+}
+
+int32_t mf_id_index_find(const mf_id_index *index, mf_text id)
+{
+    for (uint64_t slot = mf_hash(id.bytes, id.length);; slot++) {
+        int32_t row = index->slots[slot & index->mask] - 1;
+        if (row < 0 || mf_text_compare(id, mf_ids_get(index->ids, row)) == 0) return row;
+    }
+}
+
+static mf_status check_joinable(const mf_ids *from, const mf_ids *to, const char *axis, mf_error *err)
+{
+    if (from->positional != to->positional)
+        return mf_fail(
+            err, MF_EDATA,
+            "one file names its %ss and the other only numbers them by position, so they cannot be "
+            "matched; convert both from the same kind of source",
+            axis);
+    if (from->positional && from->count != to->count)
+        return mf_fail(err, MF_EDATA,
+                       "the %ss are known only by position, and there are %d here but %d in the other file; "
+                       "give both matrices the same shape",
+                       axis, from->count, to->count);
+    return MF_OK;
+}
+
+mf_status mf_ids_join(int32_t *map, const mf_ids *from, const mf_ids *to, const char *axis, mf_error *err)
+{
+    MF_TRY(check_joinable(from, to, axis, err));
+    if (mf_ids_equal(from, to)) {
+        for (int32_t row = 0; row < from->count; row++) map[row] = row;
+        return MF_OK;
+    }
+    mf_pool pool = {0};
+    mf_id_index index;
+    mf_status status = mf_id_index_build(&index, &pool, to, err);
+    if (status == MF_OK) {
+#pragma omp parallel for if (from->count > PARALLEL_FROM)
+        for (int32_t row = 0; row < from->count; row++)
+            map[row] = mf_id_index_find(&index, mf_ids_get(from, row));
+    }
+    mf_pool_free(&pool);
+    return status;
+}

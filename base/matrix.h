@@ -1,0 +1,58 @@
+/* A sparse matrix of users by items. Each pair occurs at most once, and entries are in order: by user and
+ * then item in CSR and COO, by item and then user in CSC. Rows and columns may be empty. */
+#ifndef MF_BASE_MATRIX_H
+#define MF_BASE_MATRIX_H
+
+#include "base/ids.h"
+
+typedef enum { MF_CSR, MF_CSC, MF_COO } mf_layout;
+typedef enum { MF_VALUES_RATING, MF_VALUES_COUNT, MF_VALUES_NONE } mf_value_kind;
+
+extern const char *const mf_layout_names[];     /* in the enum's order, then NULL */
+extern const char *const mf_value_kind_names[]; /* likewise */
+
+/* Consecutive ranges of one axis, as mf-group makes them. */
+typedef struct {
+    int32_t count; /* 0 when the axis is not grouped */
+    int32_t *ends; /* [count]; ascending, and the last is the length of the axis */
+} mf_groups;
+
+typedef struct {
+    mf_layout layout;
+    mf_value_kind value_kind;
+    mf_ids users, items;
+    int64_t n_entries;
+    int64_t *indptr;  /* CSR: [users.count + 1]; CSC: [items.count + 1]; COO: NULL */
+    int32_t *rows;    /* COO: [n_entries] users; otherwise NULL */
+    int32_t *indices; /* [n_entries] items; users in CSC */
+    float *values;    /* [n_entries], finite; all 1 when the kind is "none" */
+    int64_t *times;   /* [n_entries] UTC microseconds, or NULL */
+    mf_groups user_groups, item_groups;
+    mf_pool pool; /* owns the arrays; those of a matrix read from a file are read-only */
+} mf_matrix;
+
+/* Starts `out` with the layout, the kind of values, the IDs and the groups of `like`, and no entries. */
+MF_MUST_USE mf_status mf_matrix_copy_axes(mf_matrix *out, const mf_matrix *like, mf_error *err);
+
+/* Gives `m`, whose layout and axes are set, zeroed arrays for n_entries. */
+MF_MUST_USE mf_status mf_matrix_alloc_entries(mf_matrix *m, int64_t n_entries, bool with_times,
+                                              mf_error *err);
+
+/* The entries j of a CSR matrix with part[j] == wanted, on the same axes. */
+MF_MUST_USE mf_status mf_matrix_select(mf_matrix *out, const mf_matrix *csr, const uint8_t *part,
+                                       uint8_t wanted, mf_error *err);
+
+/* counts[i] = how often i, which is below n_counts, occurs in `indices`. */
+MF_MUST_USE mf_status mf_count_indices(int64_t *counts, int32_t n_counts, const int32_t *indices, int64_t n,
+                                       mf_error *err);
+
+/* How many slices to cut n entries into when each slice keeps a table of n_counts: a slice for each thread,
+ * unless the tables would outgrow the entries. */
+int mf_slice_count(int64_t n, int64_t n_counts);
+
+/* The first row of slice `slice` of `n_slices`, where slices hold about as many entries each. */
+int32_t mf_slice_start(const int64_t *indptr, int32_t n_rows, int slice, int n_slices);
+
+void mf_matrix_free(mf_matrix *m);
+
+#endif

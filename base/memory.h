@@ -1,0 +1,35 @@
+/* Pools: allocations and mappings that are freed together. A pool is for one thread at a time. */
+#ifndef MF_BASE_MEMORY_H
+#define MF_BASE_MEMORY_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+typedef struct {
+    struct mf_block *blocks;
+    size_t refused; /* the size of the first request that failed, or 0 */
+} mf_pool;
+
+/* Zeroed memory, aligned to 64 bytes. Failure gives NULL and is remembered, so that one mf_pool_check
+ * covers several requests. Large blocks cost nothing until they are touched. */
+void *mf_pool_alloc(mf_pool *pool, size_t count, size_t size);
+#define MF_NEW(pool, type, count) ((type *)mf_pool_alloc(pool, (size_t)(count), sizeof(type)))
+
+/* As mf_pool_alloc, filled from `source`. */
+void *mf_pool_copy(mf_pool *pool, const void *source, size_t count, size_t size);
+
+/* Changes the size of a block, or makes one from NULL. New bytes are zero. On failure the old block stays. */
+void *mf_pool_resize(mf_pool *pool, void *memory, size_t count, size_t size);
+
+/* Hands a mapping to the pool. On failure it is unmapped. */
+void mf_pool_adopt_mapping(mf_pool *pool, void *mapping, size_t size);
+
+/* Frees one block early. Does nothing for NULL, or for a pointer that does not start a block. */
+void mf_pool_release(mf_pool *pool, void *memory);
+
+MF_MUST_USE mf_status mf_pool_check(const mf_pool *pool, mf_error *err);
+void mf_pool_free(mf_pool *pool);
+
+#endif

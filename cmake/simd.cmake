@@ -1,0 +1,20 @@
+# Builds each kernels/cpu/*_simd.c once for every instruction set; kernels/cpu/simd.h picks one at run time.
+file(GLOB simd_sources CONFIGURE_DEPENDS kernels/cpu/*_simd.c)
+
+set(simd_flags_baseline "")
+set(simd_flags_avx2 -mavx2 -mfma -mf16c)
+set(simd_flags_avx512 ${simd_flags_avx2} -mavx512f -mavx512vl -mavx512bw -mavx512dq)
+
+foreach(level baseline avx2 avx512)
+    if(NOT simd_sources)
+        break()
+    endif()
+    add_library(mf_simd_${level} OBJECT ${simd_sources})
+    target_link_libraries(mf_simd_${level} PRIVATE mf_base)
+    target_compile_definitions(mf_simd_${level} PRIVATE MF_SIMD_LEVEL=${level})
+    target_compile_options(mf_simd_${level} PRIVATE -O3 -ffp-contract=fast)
+    if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+        target_compile_options(mf_simd_${level} PRIVATE ${simd_flags_${level}})
+    endif()
+    target_sources(mf_kernels PRIVATE $<TARGET_OBJECTS:mf_simd_${level}>)
+endforeach()

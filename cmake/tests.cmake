@@ -1,0 +1,42 @@
+# Registers every test file with CTest. Exit status 77 is a skip.
+find_library(CMOCKA_LIBRARY cmocka REQUIRED)
+
+file(GLOB support_sources CONFIGURE_DEPENDS tests/support/*.c)
+add_library(mf_test_support STATIC ${support_sources})
+target_link_libraries(mf_test_support PUBLIC mf_pipeline ${CMOCKA_LIBRARY})
+
+function(mfkit_test name)
+    add_test(NAME ${name} COMMAND ${ARGN} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600
+                         ENVIRONMENT "MFKIT_BIN=${PROJECT_BINARY_DIR}/bin;OMP_WAIT_POLICY=passive")
+endfunction()
+
+# The programs land in tests/, beside bin/, so that they find the CUDA module as the tools do.
+file(GLOB programs CONFIGURE_DEPENDS tests/unit/*.c tests/conformance/*.c)
+foreach(source ${programs})
+    get_filename_component(name ${source} NAME_WE)
+    get_filename_component(folder ${source} DIRECTORY)
+    get_filename_component(suite ${folder} NAME)
+    add_executable(${suite}-${name} ${source})
+    target_link_libraries(${suite}-${name} PRIVATE mf_test_support)
+    set_target_properties(${suite}-${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+    if(suite STREQUAL "unit")
+        mfkit_test(unit/${name} unit-${name})
+    else()
+        foreach(target cpu-baseline cpu-avx2 cpu-avx512 cuda cuda-75)
+            mfkit_test(conformance/${name}/${target} conformance-${name} ${target})
+        endforeach()
+    endif()
+endforeach()
+
+file(GLOB scripts CONFIGURE_DEPENDS tests/cli/*.bats)
+foreach(script ${scripts})
+    get_filename_component(name ${script} NAME_WE)
+    mfkit_test(cli/${name} bats --print-output-on-failure ${script})
+endforeach()
+
+file(GLOB scripts CONFIGURE_DEPENDS tests/python/test_*.py)
+foreach(script ${scripts})
+    get_filename_component(name ${script} NAME_WE)
+    mfkit_test(python/${name} ${PROJECT_SOURCE_DIR}/.venv/bin/python -m pytest -q -rs ${script})
+endforeach()

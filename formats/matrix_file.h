@@ -1,0 +1,20 @@
+/* Matrix files. */
+#ifndef MF_FORMATS_MATRIX_FILE_H
+#define MF_FORMATS_MATRIX_FILE_H
+
+#include "base/matrix.h"
+#include "formats/container.h"
+
+/* Reads and validates `path` ("-" is stdin), in the layout that it has. */
+MF_MUST_USE mf_status mf_matrix_read(mf_matrix *out, const char *path, mf_error *err);
+
+/* As mf_matrix_read, but gives CSR whatever the file's layout. */
+MF_MUST_USE mf_status mf_matrix_read_csr(mf_matrix *out, const char *path, mf_error *err);
+
+/* Validates a container as a matrix and points `out` into it; out->pool is left as it is. */
+MF_MUST_USE mf_status mf_matrix_decode(mf_matrix *out, const mf_container *c, mf_error *err);
+
+/* The caller commits the output. */
+MF_MUST_USE mf_status mf_matrix_write(const mf_matrix *m, mf_output *out, mf_error *err);
+
+#endif

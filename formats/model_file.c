@@ -1,0 +1,123 @@
+#include "formats/model_file.h"
+
+#include <string.h>
+
+#include "formats/stored_arrays.h"
+
+#define SETTING_PREFIX "setting."
+
+typedef struct {
+    char factors[32], bias[32], baseline_bias[32], counts[32];
+} side_keys;
+
+static side_keys keys_of(const char *axis)
+{
+    side_keys keys;
+    snprintf(keys.factors, sizeof keys.factors, "%s_factors", axis);
+    snprintf(keys.bias, sizeof keys.bias, "%s_bias", axis);
+    snprintf(keys.baseline_bias, sizeof keys.baseline_bias, "baseline.%s_bias", axis);
+    snprintf(keys.counts, sizeof keys.counts, "%s_counts", axis);
+    return keys;
+}
+
+static mf_status load_side(mf_model_side *side, const mf_container *c, const char *axis, int32_t rank,
+                           mf_error *err)
+{
+    side_keys keys = keys_of(axis);
+    MF_TRY(mf_ids_load(&side->ids, c, axis, err));
+    int32_t n = side->ids.count;
+    MF_TRY(mf_floats_load(&side->factors, c, keys.factors, n, rank, err));
+    MF_TRY(mf_floats_load(&side->bias, c, keys.bias, n, 0, err));
+    MF_TRY(mf_floats_load(&side->baseline_bias, c, keys.baseline_bias, n, 0, err));
+    MF_TRY(mf_container_get(c, keys.counts, MF_I64, n, 0, &side->counts, err));
+    for (int32_t row = 0; row < n; row++)
+        if (side->counts[row] < 0 || side->counts[row] > INT32_MAX)
+            return mf_container_damaged(c, err, "array '%s' holds an impossible count", keys.counts);
+    return MF_OK;
+}
+
+/* Names and values are short words and numbers; anything else in a later version's file is left out. */
+static bool is_word(const char *text)
+{
+    if (!text) return false;
+    size_t length = strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789_+-.");
+    return length > 0 && length < MF_SETTING_SIZE && !text[length];
+}
+
+static void load_settings(mf_model *model, const mf_container *c)
+{
+    for (void *it = json_object_iter(c->metadata); it; it = json_object_iter_next(c->metadata, it)) {
+        const char *key = json_object_iter_key(it), *value = json_string_value(json_object_iter_value(it));
+        if (strncmp(key, SETTING_PREFIX, strlen(SETTING_PREFIX)) != 0) continue;
+        const char *name = key + strlen(SETTING_PREFIX);
+        if (is_word(name) && is_word(value) && model->n_settings < MF_MAX_SETTINGS)
+            mf_model_add_setting(model, name, "%s", value);
+    }
+}
+
+mf_status mf_model_decode(mf_model *out, const mf_container *c, mf_error *err)
+{
+    int64_t rank;
+    int score_kind;
+    MF_TRY(mf_container_expect_kind(c, "model", err));
+    MF_TRY(mf_container_integer(c, "rank", 1, MF_MAX_RANK, &rank, err));
+    MF_TRY(mf_container_choice(c, "score", mf_score_kind_names, &score_kind, err));
+    out->rank = (int32_t)rank;
+    out->score_kind = (mf_score_kind)score_kind;
+    const char *algorithm = mf_container_text(c, "algorithm");
+    if (!is_word(algorithm)) return mf_container_damaged(c, err, "its header names no algorithm");
+    snprintf(out->algorithm, sizeof out->algorithm, "%s", algorithm);
+    MF_TRY(mf_container_real(c, "mean", &out->mean, err));
+    MF_TRY(mf_container_real(c, "baseline.mean", &out->baseline_mean, err));
+    MF_TRY(mf_container_real(c, "scale", &out->scale, err));
+    MF_TRY(mf_container_real(c, "min", &out->min, err));
+    MF_TRY(mf_container_real(c, "max", &out->max, err));
+    if (out->min > out->max || out->scale <= 0)
+        return mf_container_damaged(c, err, "its range or scale is impossible");
+    load_settings(out, c);
+    MF_TRY(load_side(&out->users, c, "user", out->rank, err));
+    return load_side(&out->items, c, "item", out->rank, err);
+}
+
+mf_status mf_model_read(mf_model *out, const char *path, mf_error *err)
+{
+    mf_input input;
+    mf_container container;
+    MF_TRY(mf_input_load(&input, &out->pool, path, err));
+    mf_status status = mf_container_open(&container, &input, err);
+    if (status == MF_OK) status = mf_model_decode(out, &container, err);
+    mf_container_close(&container);
+    return status;
+}
+
+static void store_side(mf_container_writer *w, const char *axis, const mf_model_side *side, int32_t rank)
+{
+    side_keys keys = keys_of(axis);
+    mf_ids_store(w, axis, &side->ids);
+    mf_container_add(w, keys.factors, MF_F32, side->ids.count, rank, side->factors);
+    mf_container_add(w, keys.bias, MF_F32, side->ids.count, 0, side->bias);
+    mf_container_add(w, keys.baseline_bias, MF_F32, side->ids.count, 0, side->baseline_bias);
+    mf_container_add(w, keys.counts, MF_I64, side->ids.count, 0, side->counts);
+}
+
+mf_status mf_model_write(const mf_model *model, mf_output *out, mf_error *err)
+{
+    mf_container_writer w;
+    mf_container_start(&w, "model");
+    mf_container_set(&w, "algorithm", "%s", model->algorithm);
+    mf_container_set(&w, "score", "%s", mf_score_kind_names[model->score_kind]);
+    mf_container_set(&w, "rank", "%d", model->rank);
+    mf_container_set(&w, "mean", "%.17g", model->mean);
+    mf_container_set(&w, "baseline.mean", "%.17g", model->baseline_mean);
+    mf_container_set(&w, "scale", "%.17g", model->scale);
+    mf_container_set(&w, "min", "%.17g", model->min);
+    mf_container_set(&w, "max", "%.17g", model->max);
+    for (int i = 0; i < model->n_settings; i++) {
+        char key[sizeof SETTING_PREFIX + MF_SETTING_SIZE];
+        snprintf(key, sizeof key, SETTING_PREFIX "%s", model->settings[i].name);
+        mf_container_set(&w, key, "%s", model->settings[i].value);
+    }
+    store_side(&w, "user", &model->users, model->rank);
+    store_side(&w, "item", &model->items, model->rank);
+    return mf_container_finish(&w, out, err);
+}

@@ -1,0 +1,17 @@
+/* Model files. */
+#ifndef MF_FORMATS_MODEL_FILE_H
+#define MF_FORMATS_MODEL_FILE_H
+
+#include "base/model.h"
+#include "formats/container.h"
+
+/* Reads and validates `path` ("-" is stdin). */
+MF_MUST_USE mf_status mf_model_read(mf_model *out, const char *path, mf_error *err);
+
+/* Validates a container as a model and points `out` into it; out->pool is left as it is. */
+MF_MUST_USE mf_status mf_model_decode(mf_model *out, const mf_container *c, mf_error *err);
+
+/* The caller opens the output as MF_OUTPUT_DURABLE, and commits it. */
+MF_MUST_USE mf_status mf_model_write(const mf_model *model, mf_output *out, mf_error *err);
+
+#endif

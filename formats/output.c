@@ -1,0 +1,152 @@
+#include "formats/output.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { MOST_PENDING = 32, MOST_LINKS = 40, WRITE_PIECE = 32 << 20 };
+
+static const char *volatile pending[MOST_PENDING]; /* the temporary files that exist */
+
+static void replace_pending(const char *old, const char *new)
+{
+    int slot = 0;
+    while (slot < MOST_PENDING && pending[slot] != old) slot++;
+    assert(slot < MOST_PENDING);
+    pending[slot] = new;
+}
+
+void mf_output_abandon_all(void)
+{
+    for (int slot = 0; slot < MOST_PENDING; slot++) {
+        const char *path = pending[slot];
+        if (path) unlink(path);
+    }
+}
+
+static mf_status fail(const mf_output *out, const char *action, mf_error *err)
+{
+    bool no_room = errno == ENOSPC || errno == EDQUOT || errno == EFBIG;
+    return mf_fail(err, MF_EIO, "%s: cannot %s: %s; %s", out->name, action, strerror(errno),
+                   no_room ? "free some space or write elsewhere" : "check the path and its permissions");
+}
+
+static bool join_path(char *path, const char *folder, const char *name)
+{
+    if (snprintf(path, PATH_MAX, "%s/%s", folder, name) < PATH_MAX) return true;
+    errno = ENAMETOOLONG;
+    return false;
+}
+
+/* Follows links, dangling ones too, so that the rename replaces the file and not the link. */
+static bool resolve(char *target, char *folder, const char *path)
+{
+    char current[PATH_MAX], link[PATH_MAX];
+    snprintf(current, sizeof current, "%s", path);
+    for (int links = 0; links < MOST_LINKS; links++) {
+        memcpy(link, current, sizeof link);
+        if (!realpath(dirname(link), folder) || !join_path(target, folder, basename(current))) return false;
+        ssize_t length = readlink(target, link, sizeof link - 1);
+        if (length < 0) return true;
+        link[length] = '\0';
+        if (!join_path(current, link[0] == '/' ? "" : folder, link)) return false;
+    }
+    errno = ELOOP;
+    return false;
+}
+
+static int create_temporary(mf_output *out, const char *path, const struct stat *old)
+{
+    static int serial;
+    char folder[PATH_MAX], name[64];
+    if (!resolve(out->target, folder, path)) return -1;
+    int fd;
+    do {
+        snprintf(name, sizeof name, ".mfkit-%ld-%d.tmp", (long)getpid(), serial++);
+        if (!join_path(out->temporary, folder, name)) return -1;
+        replace_pending(NULL, out->temporary);
+        fd = open(out->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        if (fd < 0) replace_pending(out->temporary, NULL);
+    } while (fd < 0 && errno == EEXIST);
+    if (fd >= 0 && old) fchmod(fd, old->st_mode & 0777);
+    return fd;
+}
+
+static int open_path(mf_output *out, const char *path)
+{
+    /* Renaming over the file behind stdout would cut off a shell's ">>". */
+    if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0) return dup(STDOUT_FILENO);
+    if (strcmp(path, "/dev/stderr") == 0) return dup(STDERR_FILENO);
+    struct stat old;
+    if (stat(path, &old) == 0)
+        return S_ISREG(old.st_mode) ? create_temporary(out, path, &old) : open(path, O_WRONLY | O_CLOEXEC);
+    if (errno != ENOENT || !*path || path[strlen(path) - 1] == '/') return -1;
+    return create_temporary(out, path, NULL);
+}
+
+mf_status mf_output_open(mf_output *out, const char *path, mf_output_kind kind, mf_error *err)
+{
+    *out = (mf_output){.kind = kind};
+    snprintf(out->name, sizeof out->name, "%s", strcmp(path, "-") == 0 ? "stdout" : path);
+    out->fd = open_path(out, path);
+    if (out->fd < 0) return fail(out, "create", err);
+    out->is_open = true;
+    if (kind != MF_OUTPUT_TEXT && isatty(out->fd))
+        return mf_fail(err, MF_EUSAGE,
+                       "will not write binary data to a terminal: name an output file, or pipe it");
+    return MF_OK;
+}
+
+mf_status mf_output_write(mf_output *out, const void *data, size_t size, mf_error *err)
+{
+    for (const char *next = data; size > 0;) {
+        ssize_t written = write(out->fd, next, size < WRITE_PIECE ? size : WRITE_PIECE);
+        if (written < 0 && errno == EINTR) continue;
+        if (written < 0) return fail(out, "write", err);
+        /* Start the disk on this piece now, so that the final sync has little left to wait for. */
+        if (out->kind == MF_OUTPUT_DURABLE && *out->temporary)
+            sync_file_range(out->fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+        next += written;
+        size -= (size_t)written;
+    }
+    return MF_OK;
+}
+
+mf_status mf_output_commit(mf_output *out, mf_error *err)
+{
+    bool renames = *out->temporary;
+    if (renames && out->kind == MF_OUTPUT_DURABLE && fsync(out->fd) != 0) return fail(out, "write", err);
+    int closed = close(out->fd);
+    out->fd = -1;
+    if (closed != 0) return fail(out, "write", err);
+    if (renames && rename(out->temporary, out->target) != 0) return fail(out, "replace", err);
+    if (renames) replace_pending(out->temporary, NULL);
+    out->is_open = false;
+    return MF_OK;
+}
+
+void mf_output_close(mf_output *out)
+{
+    if (!out->is_open) return;
+    if (out->fd >= 0) close(out->fd);
+    if (*out->temporary) {
+        unlink(out->temporary);
+        replace_pending(out->temporary, NULL);
+    }
+    out->is_open = false;
+}
+
+bool mf_output_same(const mf_output *a, const mf_output *b)
+{
+    if (!a->is_open || !b->is_open) return false;
+    if (*a->temporary || *b->temporary) return strcmp(a->target, b->target) == 0;
+    struct stat first, second;
+    return fstat(a->fd, &first) == 0 && fstat(b->fd, &second) == 0 && !S_ISCHR(first.st_mode) &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}

@@ -1,0 +1,43 @@
+/* Atomic output. A regular file is written under a temporary name beside it and renamed on commit, so a
+ * failure or a signal leaves the old file as it was. Stdout ("-"), devices and FIFOs are written in place.
+ *
+ * Open outputs before the work, so that a bad path fails early; write them all, then commit them all. */
+#ifndef MF_FORMATS_OUTPUT_H
+#define MF_FORMATS_OUTPUT_H
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/error.h"
+
+typedef enum {
+    MF_OUTPUT_TEXT,
+    MF_OUTPUT_BINARY, /* refused when it would go to a terminal */
+    MF_OUTPUT_DURABLE /* binary, and synced before the rename */
+} mf_output_kind;
+
+typedef struct {
+    char name[PATH_MAX];      /* for messages: the path, or "stdout" */
+    char target[PATH_MAX];    /* the path with links resolved */
+    char temporary[PATH_MAX]; /* empty when writing in place */
+    mf_output_kind kind;
+    bool is_open;
+    int fd;
+} mf_output;
+
+/* `out` must stay where it is until it is closed. */
+MF_MUST_USE mf_status mf_output_open(mf_output *out, const char *path, mf_output_kind kind, mf_error *err);
+MF_MUST_USE mf_status mf_output_write(mf_output *out, const void *data, size_t size, mf_error *err);
+MF_MUST_USE mf_status mf_output_commit(mf_output *out, mf_error *err);
+
+/* Discards what was not committed. Accepts a zeroed output. */
+void mf_output_close(mf_output *out);
+
+/* True if both would end up in one file. */
+bool mf_output_same(const mf_output *a, const mf_output *b);
+
+/* Removes every temporary file. Safe in a signal handler. */
+void mf_output_abandon_all(void);
+
+#endif

@@ -1,0 +1,18 @@
+/* The arrays that matrix and model files have in common: ID tables, offsets and finite numbers. */
+#ifndef MF_FORMATS_STORED_ARRAYS_H
+#define MF_FORMATS_STORED_ARRAYS_H
+
+#include "formats/container.h"
+
+/* `axis` is "user" or "item". */
+void mf_ids_store(mf_container_writer *w, const char *axis, const mf_ids *ids);
+MF_MUST_USE mf_status mf_ids_load(mf_ids *out, const mf_container *c, const char *axis, mf_error *err);
+
+/* count + 1 offsets that start at 0, never fall and end at `total`. */
+MF_MUST_USE mf_status mf_offsets_load(int64_t **out, const mf_container *c, const char *name, int32_t count,
+                                      int64_t total, mf_error *err);
+
+MF_MUST_USE mf_status mf_floats_load(float **out, const mf_container *c, const char *name, int64_t rows,
+                                     int64_t columns, mf_error *err);
+
+#endif

@@ -1,0 +1,24 @@
+/* Chooses a back end and opens its device. */
+#ifndef MF_KERNELS_COMPUTE_H
+#define MF_KERNELS_COMPUTE_H
+
+#include "kernels/backend.h"
+
+typedef enum { MF_DEVICE_AUTO, MF_DEVICE_CPU, MF_DEVICE_CUDA } mf_device_choice;
+extern const char *const mf_device_names[]; /* in the enum's order, then NULL */
+
+typedef struct {
+    const mf_backend *backend;
+    mf_device *device;
+    bool is_gpu;
+    char description[2 * MF_DEVICE_NAME_SIZE]; /* "cpu (2 threads, avx2; the job is too small for a GPU)" */
+} mf_compute;
+
+/* MF_DEVICE_CUDA never falls back: it fails and says why. MF_DEVICE_AUTO takes the GPU if there is one and
+ * it should save more time than it takes to start, given rough estimates of the job: its seconds on one
+ * core, and the bytes that would cross to the GPU and back. */
+MF_MUST_USE mf_status mf_compute_open(mf_compute *out, mf_device_choice choice, double core_seconds,
+                                      double bytes_moved, mf_error *err);
+void mf_compute_close(mf_compute *compute); /* accepts a zeroed one */
+
+#endif

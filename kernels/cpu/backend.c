@@ -1,0 +1,49 @@
+#include <omp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "kernels/cpu/cpu.h"
+
+static const char *const simd_names[] = {"baseline", "avx2", "avx512"};
+static mf_device devices[] = {{MF_SIMD_BASELINE}, {MF_SIMD_AVX2}, {MF_SIMD_AVX512}};
+
+static mf_simd_level best_simd_level(void)
+{
+#ifdef __x86_64__
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return MF_SIMD_BASELINE;
+    bool avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
+                  __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq");
+    return avx512 ? MF_SIMD_AVX512 : MF_SIMD_AVX2;
+#else
+    return MF_SIMD_BASELINE;
+#endif
+}
+
+/* MFKIT_SIMD names a lower level than the best, for tests and for equal bytes across machines. */
+static mf_status open_device(mf_device **out, char description[MF_DEVICE_NAME_SIZE], mf_error *err)
+{
+    int best = best_simd_level(), level = best, threads = omp_get_max_threads();
+    const char *wanted = getenv("MFKIT_SIMD");
+    while (wanted && *wanted && level >= 0 && strcmp(simd_names[level], wanted) != 0) level--;
+    if (level < 0)
+        return mf_fail(err, MF_EDEVICE,
+                       "MFKIT_SIMD is '%s', but this processor runs baseline up to %s; unset it", wanted,
+                       simd_names[best]);
+    *out = &devices[level];
+    snprintf(description, MF_DEVICE_NAME_SIZE, "%d thread%s, %s", threads, threads == 1 ? "" : "s",
+             simd_names[level]);
+    return MF_OK;
+}
+
+static void close_device(mf_device *dev)
+{
+    (void)dev;
+}
+
+const mf_backend mf_cpu_backend = {
+    .abi = MF_BACKEND_ABI,
+    .name = "cpu",
+    .open = open_device,
+    .close = close_device,
+};

@@ -1,0 +1,64 @@
+#include <cstdio>
+#include <cstdlib>
+
+#include "kernels/cuda/operations.cuh"
+
+namespace
+{
+
+constexpr int OLDEST_GENERATION = 75;
+constexpr size_t OLDEST_SHARED_MEMORY = 64 << 10;
+
+mf_status find_gpu(cudaDeviceProp *gpu, mf_error *err)
+{
+    int driver = 0, count = 0;
+    if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0)
+        return mf_fail(err, MF_EDEVICE, "no NVIDIA driver is installed");
+    cudaError_t result = cudaGetDeviceCount(&count);
+    if (result == cudaSuccess) result = cudaGetDeviceProperties(gpu, 0);
+    if (result == cudaSuccess) result = cudaFree(nullptr); /* makes the context */
+    if (result != cudaSuccess) return mf_fail(err, MF_EDEVICE, "%s", cudaGetErrorString(result));
+    if (10 * gpu->major + gpu->minor < OLDEST_GENERATION)
+        return mf_fail(err, MF_EDEVICE, "the %s is older than sm_%d", gpu->name, OLDEST_GENERATION);
+    return MF_OK;
+}
+
+/* MFKIT_CUDA_ARCH=75 makes a newer chip take the oldest one's paths and limits, for tests. */
+mf_status open_device(mf_device **out, char description[MF_DEVICE_NAME_SIZE], mf_error *err)
+{
+    cudaDeviceProp gpu;
+    MF_TRY(find_gpu(&gpu, err));
+    mf_device device{gpu.multiProcessorCount, 10 * gpu.major + gpu.minor, gpu.sharedMemPerBlockOptin,
+                     nullptr};
+    const char *wanted = getenv("MFKIT_CUDA_ARCH");
+    if (wanted && *wanted && atoi(wanted) < device.generation) {
+        device.generation = int(mf_max(atoi(wanted), OLDEST_GENERATION));
+        device.shared_memory = OLDEST_SHARED_MEMORY;
+    }
+    snprintf(description, MF_DEVICE_NAME_SIZE, "%.100s, sm_%d", gpu.name, device.generation);
+    return mf::guarded(err, [&] { *out = new mf_device(device); });
+}
+
+void close_device(mf_device *dev)
+{
+    cudaFreeHost(dev->staging);
+    delete dev;
+}
+
+mf_backend make_table()
+{
+    mf_backend table{};
+    table.abi = MF_BACKEND_ABI;
+    table.name = "cuda";
+    table.open = open_device;
+    table.close = close_device;
+    return table;
+}
+
+} // namespace
+
+extern "C" __attribute__((visibility("default"))) const mf_backend *mf_backend_entry(void)
+{
+    static const mf_backend table = make_table();
+    return &table;
+}

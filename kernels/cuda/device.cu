@@ -1,0 +1,87 @@
+#include "kernels/cuda/device.cuh"
+
+#include <omp.h>
+
+#include <cstring>
+
+namespace mf
+{
+
+void check(cudaError_t result)
+{
+    if (result == cudaSuccess) return;
+    Failure failure{MF_EDEVICE, {}};
+    mf_error_set(&failure.error, "the GPU failed: %s; try --device cpu", cudaGetErrorString(result));
+    throw failure;
+}
+
+void *allocate(size_t bytes)
+{
+    void *memory = nullptr;
+    cudaError_t result = cudaMalloc(&memory, bytes ? bytes : 1);
+    if (result != cudaErrorMemoryAllocation) {
+        check(result);
+        return memory;
+    }
+    size_t free_bytes = 0, total_bytes = 0;
+    cudaGetLastError();
+    cudaMemGetInfo(&free_bytes, &total_bytes);
+    Failure failure{MF_ENOMEM, {}};
+    mf_error_set(&failure.error,
+                 "the GPU is out of memory: the job needs %.0f MB more, and %.0f of %.0f MB are free; use a "
+                 "lower rank, or --device cpu",
+                 bytes / 1e6, free_bytes / 1e6, total_bytes / 1e6);
+    throw failure;
+}
+
+namespace
+{
+
+/* The driver stages pageable memory on one thread, at a fraction of the bus's speed. Here each of a few
+ * threads stages pieces of its own, so that one's memcpy overlaps another's transfer. */
+constexpr size_t PIECE = 2 << 20;
+constexpr int COPIERS = 8;
+
+cudaError_t copy_piece(char *to, const char *from, size_t bytes, cudaMemcpyKind kind, char *stage)
+{
+    bool up = kind == cudaMemcpyHostToDevice;
+    if (up) memcpy(stage, from, bytes);
+    cudaError_t result =
+        cudaMemcpyAsync(up ? to : stage, up ? stage : from, bytes, kind, cudaStreamPerThread);
+    if (result == cudaSuccess) result = cudaStreamSynchronize(cudaStreamPerThread);
+    if (!up) memcpy(to, stage, bytes);
+    return result;
+}
+
+void copy(mf_device *dev, void *to, const void *from, size_t bytes, cudaMemcpyKind kind)
+{
+    if (bytes == 0) return;
+    if (bytes < 2 * COPIERS * PIECE) return check(cudaMemcpy(to, from, bytes, kind));
+    if (!dev->staging) check(cudaMallocHost(&dev->staging, COPIERS * PIECE));
+    check(cudaDeviceSynchronize());
+    int worst = cudaSuccess;
+#pragma omp parallel for schedule(dynamic) num_threads(mf_min(COPIERS, omp_get_max_threads()))               \
+    reduction(max                                                                                            \
+              : worst)
+    for (size_t at = 0; at < bytes; at += PIECE) {
+        cudaError_t result =
+            copy_piece(static_cast<char *>(to) + at, static_cast<const char *>(from) + at,
+                       mf_min(PIECE, bytes - at), kind, dev->staging + omp_get_thread_num() * PIECE);
+        worst = int(mf_max(worst, result));
+    }
+    check(cudaError_t(worst));
+}
+
+} // namespace
+
+void upload(mf_device *dev, void *to, const void *from, size_t bytes)
+{
+    copy(dev, to, from, bytes, cudaMemcpyHostToDevice);
+}
+
+void download(mf_device *dev, void *to, const void *from, size_t bytes)
+{
+    copy(dev, to, from, bytes, cudaMemcpyDeviceToHost);
+}
+
+} // namespace mf

@@ -1,0 +1,3 @@
+#include "tests/support/check.h"
+
+mf_error test_error;

@@ -1,0 +1,205 @@
+#include "tools/cli.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <getopt.h>
+#include <omp.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tools/signals.h"
+
+enum { MOST_OPTIONS = 64, FIRST_LONG_CODE = 256, HELP_COLUMN = 30 };
+
+typedef struct {
+    int32_t threads;
+    bool quiet, help, version;
+} common_options;
+
+static const mf_option common_table[] = {
+    {"threads", MF_OPT_INT, offsetof(common_options, threads), "CPU threads (default: every core)", .min = 1,
+     .max = 1024},
+    {"quiet", MF_OPT_FLAG, offsetof(common_options, quiet), "print no summary or progress", .letter = 'q'},
+    {"help", MF_OPT_FLAG, offsetof(common_options, help), "print this text", .letter = 'h'},
+    {"version", MF_OPT_FLAG, offsetof(common_options, version), "print the version", .letter = 0},
+    {0},
+};
+
+/* The tool's table and the common one, as getopt_long wants them. */
+typedef struct {
+    int count;
+    const mf_option *options[MOST_OPTIONS];
+    void *fields[MOST_OPTIONS];
+    struct option longs[MOST_OPTIONS + 1];
+    char letters[2 * MOST_OPTIONS + 2];
+} parser;
+
+static void add_table(parser *p, const mf_option *table, void *base)
+{
+    for (const mf_option *option = table; option && option->name; option++) {
+        assert(p->count < MOST_OPTIONS);
+        bool takes_argument = option->type != MF_OPT_FLAG;
+        p->options[p->count] = option;
+        p->fields[p->count] = (char *)base + option->field;
+        p->longs[p->count] = (struct option){option->name, takes_argument, NULL, FIRST_LONG_CODE + p->count};
+        p->count++;
+        if (!option->letter) continue;
+        char *end = strchr(p->letters, '\0');
+        end[0] = option->letter;
+        end[1] = takes_argument ? ':' : '\0';
+    }
+}
+
+static void join_choices(char *text, size_t size, const char *const *choices, const char *between)
+{
+    size_t length = 0;
+    for (int i = 0; choices[i] && length < size; i++)
+        length += (size_t)snprintf(text + length, size - length, "%s%s", i ? between : "", choices[i]);
+}
+
+static void print_option(const mf_option *option)
+{
+    char argument[256] = "";
+    if (option->type == MF_OPT_CHOICE)
+        join_choices(argument, sizeof argument, option->choices, "|");
+    else if (option->argument)
+        snprintf(argument, sizeof argument, "%s", option->argument);
+    else if (option->type != MF_OPT_FLAG)
+        argument[0] = option->type == MF_OPT_REAL ? 'X' : 'N';
+    int width = option->letter ? printf("  -%c, ", option->letter) : printf("      ");
+    width += printf("--%s%s%s", option->name, *argument ? " " : "", argument);
+    if (width > HELP_COLUMN - 2) {
+        putchar('\n');
+        width = 0;
+    }
+    printf("%*s%s\n", HELP_COLUMN - width, "", option->help);
+}
+
+static void print_help(const mf_cli *cli, const parser *p)
+{
+    printf("usage: %s %s%s[OPTION]...\n\n%s\n\n", cli->name, cli->operands, *cli->operands ? " " : "",
+           cli->purpose);
+    for (int i = 0; i < p->count; i++) print_option(p->options[i]);
+    if (cli->example) printf("\nexample: %s\n", cli->example);
+}
+
+static mf_status set_number(const mf_option *option, void *field, const char *text, mf_error *err)
+{
+    char *end;
+    bool whole = option->type != MF_OPT_REAL;
+    double number = whole ? (double)strtoll(text, &end, 10) : strtod(text, &end);
+    bool in_range = (option->above_min ? number > option->min : number >= option->min) &&
+                    (option->below_max ? number < option->max : number <= option->max);
+    if (end == text || *end || !in_range) {
+        bool open = option->above_min || option->below_max;
+        return mf_fail(err, MF_EUSAGE, "--%s must be a %snumber %s %.16g %s %.16g, not '%s'", option->name,
+                       whole ? "whole " : "", option->above_min ? "above" : "from", option->min,
+                       option->below_max ? "and below" : (open ? "and up to" : "to"), option->max, text);
+    }
+    if (option->type == MF_OPT_INT) *(int32_t *)field = (int32_t)number;
+    if (option->type == MF_OPT_INT64) *(int64_t *)field = (int64_t)number;
+    if (option->type == MF_OPT_REAL) *(double *)field = number;
+    return MF_OK;
+}
+
+static mf_status set_choice(const mf_option *option, int *field, const char *text, mf_error *err)
+{
+    for (int i = 0; option->choices[i]; i++) {
+        if (strcmp(option->choices[i], text) != 0) continue;
+        *field = i;
+        return MF_OK;
+    }
+    char choices[256] = "";
+    join_choices(choices, sizeof choices, option->choices, ", ");
+    return mf_fail(err, MF_EUSAGE, "--%s must be one of %s, not '%s'", option->name, choices, text);
+}
+
+static mf_status set_option(const mf_option *option, void *field, const char *text, mf_error *err)
+{
+    mf_repeated *list = field;
+    switch (option->type) {
+    case MF_OPT_FLAG:
+        *(bool *)field = true;
+        return MF_OK;
+    case MF_OPT_TEXT:
+        *(const char **)field = text;
+        return MF_OK;
+    case MF_OPT_REPEATED:
+        if (list->count == MF_MAX_REPEATS)
+            return mf_fail(err, MF_EUSAGE, "--%s may be given at most %d times", option->name,
+                           MF_MAX_REPEATS);
+        list->items[list->count++] = text;
+        return MF_OK;
+    case MF_OPT_CHOICE:
+        return set_choice(option, field, text, err);
+    default:
+        return set_number(option, field, text, err);
+    }
+}
+
+static int find_option(const parser *p, int code)
+{
+    if (code >= FIRST_LONG_CODE) return code - FIRST_LONG_CODE;
+    for (int i = 0; code && i < p->count; i++)
+        if (p->options[i]->letter == code) return i;
+    return -1;
+}
+
+static mf_status take_option(const parser *p, int code, char **argv, mf_error *err)
+{
+    int index = find_option(p, code == '?' || code == ':' ? optopt : code);
+    if (index < 0 && optopt) return mf_fail(err, MF_EUSAGE, "unknown option '-%c'", optopt);
+    if (index < 0) return mf_fail(err, MF_EUSAGE, "unknown option '%s'", argv[optind - 1]);
+    const mf_option *option = p->options[index];
+    if (code == ':') return mf_fail(err, MF_EUSAGE, "--%s needs a value", option->name);
+    if (code == '?') return mf_fail(err, MF_EUSAGE, "--%s takes no value", option->name);
+    /* An abbreviation that works today would break a script once a later release adds a similar name. */
+    const char *given = argv[optind - 1 - (optarg && optarg == argv[optind - 1])];
+    if (code >= FIRST_LONG_CODE && strcspn(given + 2, "=") != strlen(option->name))
+        return mf_fail(err, MF_EUSAGE, "unknown option '%s'; did you mean --%s?", given, option->name);
+    return set_option(option, p->fields[index], optarg ? optarg : "", err);
+}
+
+mf_status mf_cli_parse(const mf_cli *cli, int argc, char **argv, void *options, mf_operands *operands,
+                       mf_error *err)
+{
+    common_options common = {0};
+    parser p = {.letters = ":"};
+    add_table(&p, cli->options, options);
+    add_table(&p, common_table, &common);
+    mf_messages_start(cli->name, false);
+    for (int code; (code = getopt_long(argc, argv, p.letters, p.longs, NULL)) != -1;)
+        MF_TRY(take_option(&p, code, argv, err));
+
+    if (common.help) print_help(cli, &p);
+    if (common.version) printf("%s (mfkit) %s\n", cli->name, MF_VERSION);
+    if (common.help || common.version) exit(mf_cli_finish(cli, MF_OK, err));
+
+    *operands = (mf_operands){argc - optind, argv + optind};
+    if (operands->count < cli->min_operands) return mf_fail(err, MF_EUSAGE, "needs %s", cli->operands);
+    if (operands->count > cli->max_operands)
+        return mf_fail(err, MF_EUSAGE, "unexpected argument '%s'", operands->items[cli->max_operands]);
+    mf_messages_start(cli->name, common.quiet);
+    if (common.threads) omp_set_num_threads(common.threads);
+    mf_signals_install();
+    return MF_OK;
+}
+
+const char *mf_cli_operand(const mf_operands *operands, int index)
+{
+    return index < operands->count ? operands->items[index] : "-";
+}
+
+int mf_cli_finish(const mf_cli *cli, mf_status status, mf_error *err)
+{
+    if ((fflush(stdout) != 0 || ferror(stdout)) && status == MF_OK)
+        status = mf_fail(err, MF_EIO, "stdout: cannot write: %s; free some space or write elsewhere",
+                         strerror(errno));
+    if (status == MF_OK) return 0;
+    mf_complain("%s", err->text);
+    if (status != MF_EUSAGE) return 1;
+    fprintf(stderr, "Try '%s --help'.\n", cli->name);
+    return 2;
+}

@@ -1,0 +1,29 @@
+/* What the tools say on stderr. Each line starts with the tool's name, and control characters in it are
+ * shown as \xNN, so that an ID or a file name cannot drive the terminal. */
+#ifndef MF_TOOLS_MESSAGES_H
+#define MF_TOOLS_MESSAGES_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+void mf_messages_start(const char *tool, bool quiet);
+
+void mf_say(const char *format, ...) MF_PRINTF(1);      /* a summary, which --quiet silences */
+void mf_warn(const char *format, ...) MF_PRINTF(1);     /* always shown, after "warning: " */
+void mf_complain(const char *format, ...) MF_PRINTF(1); /* always shown */
+
+/* Draws a bar, `share` of it full, when stderr is a terminal. The next message replaces it. */
+void mf_progress(double share, const char *format, ...) MF_PRINTF(2);
+
+/* The one warning for text output that holds an unguarded formula. */
+void mf_warn_formula(void);
+
+/* 1234567 as "1,234,567": mf_say("%s entries", mf_thousands(n).text). */
+typedef struct {
+    char text[32];
+} mf_number_text;
+mf_number_text mf_thousands(int64_t number);
+
+#endif
