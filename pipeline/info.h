@@ -1,0 +1,13 @@
+/* What a matrix or model file holds. */
+#ifndef MF_PIPELINE_INFO_H
+#define MF_PIPELINE_INFO_H
+
+#include <jansson.h>
+
+#include "base/error.h"
+
+/* Validates the whole of `path` ("-" is stdin) and describes it as an object, whose values are strings,
+ * numbers or objects of those. The caller releases it. */
+MF_MUST_USE mf_status mf_info(json_t **out, const char *path, mf_error *err);
+
+#endif
