@@ -1,0 +1,54 @@
+/* Entries as a reader finds them: in any order, with repeats. Assembling turns them into a matrix. */
+#ifndef MF_BASE_ENTRIES_H
+#define MF_BASE_ENTRIES_H
+
+#include "base/matrix.h"
+
+typedef struct {
+    mf_value_kind value_kind;
+    mf_ids users, items; /* distinct IDs; those that no entry uses become empty rows and columns */
+    int64_t count;
+    int32_t *rows, *columns; /* [count] rows of `users` and of `items`; the reader has checked their range */
+    float *values;           /* [count], finite */
+    int64_t *times;          /* [count] UTC microseconds, or NULL */
+    bool lost_times;         /* the input has times that could not be read, so "latest" is not known */
+    mf_pool pool;            /* owns the arrays, which are writable */
+} mf_entries;
+
+/* Gives `entries` zeroed arrays for `count` entries. A reader may lower entries->count afterwards. */
+MF_MUST_USE mf_status mf_entries_alloc(mf_entries *entries, int64_t count, bool with_times, mf_error *err);
+
+/* Gives `entries` two positional axes, named from 0. */
+MF_MUST_USE mf_status mf_entries_set_shape(mf_entries *entries, int32_t n_users, int32_t n_items,
+                                           mf_error *err);
+
+/* The entries from..from + count - 1. */
+typedef struct {
+    int64_t from, count;
+} mf_span;
+
+/* Moves ascending spans down so that they follow each other from `to`, and returns where they end. Arrays
+ * that are NULL are passed over. */
+int64_t mf_entries_close_gaps(mf_entries *entries, int64_t to, const mf_span *spans, int64_t n_spans);
+
+void mf_entries_free(mf_entries *entries);
+
+/* What becomes of entries with the same user and item. The one that remains has the latest of their times. */
+typedef enum {
+    MF_DUPLICATES_BY_KIND = -1, /* counts add up; otherwise the latest wins */
+    MF_DUPLICATES_LATEST,       /* by time, and then by place in the input */
+    MF_DUPLICATES_SUM,
+    MF_DUPLICATES_MEAN,
+    MF_DUPLICATES_ERROR
+} mf_duplicates;
+
+extern const char *const mf_duplicates_names[]; /* from MF_DUPLICATES_LATEST, then NULL */
+
+mf_duplicates mf_duplicates_resolve(mf_duplicates rule, mf_value_kind kind);
+
+/* Sorts the entries into a CSR matrix, on all threads; the result does not depend on their number. The matrix
+ * takes over the entries' memory and axes, and `entries` is left zeroed. */
+MF_MUST_USE mf_status mf_entries_assemble(mf_matrix *out, mf_entries *entries, mf_duplicates rule,
+                                          mf_error *err);
+
+#endif

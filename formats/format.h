@@ -1,0 +1,69 @@
+/* The formats that mf-convert reads and writes. A format is a row of the table in format.c: it fills the
+ * operations that it has and leaves the others NULL. pipeline/convert.c drives them. */
+#ifndef MF_FORMATS_FORMAT_H
+#define MF_FORMATS_FORMAT_H
+
+#include "base/model.h"
+#include "formats/output.h"
+#include "formats/text/text.h"
+
+typedef struct mf_format mf_format;
+typedef struct mf_conversion mf_conversion;
+
+/* One run of mf-convert. */
+struct mf_conversion {
+    int n_inputs; /* at least 1; "-" is stdin */
+    const char *const *inputs;
+    const char *output;    /* "-" is stdout */
+    const mf_format *from; /* NULL: by each input's bytes */
+    const mf_format *to;
+    int layout; /* an mf_layout, or MF_GUESS */
+    mf_duplicates duplicates;
+    mf_text_options text;
+    bool spreadsheet;
+    mf_notes notes;
+    bool met_formula; /* set by a writer of text: an ID that it wrote starts like a formula */
+
+    /* Reads one input of any format as a CSR matrix, under the flags above. For write_job. */
+    mf_status (*load)(mf_matrix *out, const char *path, mf_conversion *job, mf_error *err);
+};
+
+typedef struct mf_text_reader mf_text_reader;
+
+struct mf_format {
+    const char *name; /* as --from and --to spell it */
+
+    /* By the first MF_SOURCE_PEEK bytes, or all of a shorter input, with gzip and the like taken off. */
+    bool (*recognise)(const char *bytes, size_t size);
+    bool (*recognise_folder)(const char *path);
+
+    /* Reading; a format has one of these. `read` and `read_folder` fill the entries, axes included, in any
+     * order and with repeats. `read_text` adds rows to a reader that all the text inputs share. */
+    mf_status (*read)(mf_entries *out, mf_source *in, mf_conversion *job, mf_error *err);
+    mf_status (*read_folder)(mf_entries *out, const char *path, mf_conversion *job, mf_error *err);
+    mf_status (*read_text)(mf_text_reader *reader, mf_source *in, mf_error *err);
+
+    /* Writing a matrix; a format has one of these. `write` gets CSR, or what --layout asks for if the format
+     * has layouts, and an output that its caller opens and commits. `write_job` is for a format that gives
+     * its operands roles or writes a folder: it loads job->inputs and opens its own outputs. */
+    mf_status (*write)(const mf_matrix *m, mf_output *out, mf_conversion *job, mf_error *err);
+    mf_status (*write_job)(mf_conversion *job, mf_error *err);
+    bool has_layouts;
+    bool is_binary;
+
+    /* Models. `write_model` runs when the one input is a model, and opens its own outputs. `read_model` runs
+     * for the one input when --from names the format, or recognise_folder does; the model goes to `mf`. */
+    mf_status (*write_model)(const mf_model *model, mf_conversion *job, mf_error *err);
+    mf_status (*read_model)(mf_model *out, const char *path, mf_conversion *job, mf_error *err);
+};
+
+extern const mf_format mf_formats[]; /* ends with a NULL name */
+
+/* The row of that name, or NULL. */
+const mf_format *mf_format_named(const char *name);
+
+/* The format of these first bytes: delimited text, unless a row recognises them. Fails, with the way round,
+ * for a kind of file that mfkit does not read. */
+MF_MUST_USE mf_status mf_format_recognise(const mf_format **out, const mf_source *in, mf_error *err);
+
+#endif
