@@ -12,9 +12,9 @@
 
 enum { MOST_PENDING = 32, MOST_LINKS = 40, WRITE_PIECE = 32 << 20 };
 
-static const char *volatile pending[MOST_PENDING]; /* the temporary files that exist */
+static const mf_output *volatile pending[MOST_PENDING]; /* those whose temporary files exist */
 
-static void replace_pending(const char *old, const char *new)
+static void replace_pending(const mf_output *old, const mf_output *new)
 {
     int slot = 0;
     while (slot < MOST_PENDING && pending[slot] != old) slot++;
@@ -25,8 +25,8 @@ static void replace_pending(const char *old, const char *new)
 void mf_output_abandon_all(void)
 {
     for (int slot = 0; slot < MOST_PENDING; slot++) {
-        const char *path = pending[slot];
-        if (path) unlink(path);
+        const mf_output *out = pending[slot];
+        if (out && (!out->is_due || rename(out->temporary, out->target) != 0)) unlink(out->temporary);
     }
 }
 
@@ -70,9 +70,9 @@ static int create_temporary(mf_output *out, const char *path, const struct stat 
     do {
         snprintf(name, sizeof name, ".mfkit-%ld-%d.tmp", (long)getpid(), serial++);
         if (!join_path(out->temporary, folder, name)) return -1;
-        replace_pending(NULL, out->temporary);
+        replace_pending(NULL, out);
         fd = open(out->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        if (fd < 0) replace_pending(out->temporary, NULL);
+        if (fd < 0) replace_pending(out, NULL);
     } while (fd < 0 && errno == EEXIST);
     if (fd >= 0 && old) fchmod(fd, old->st_mode & 0777);
     return fd;
@@ -118,17 +118,38 @@ mf_status mf_output_write(mf_output *out, const void *data, size_t size, mf_erro
     return MF_OK;
 }
 
-mf_status mf_output_commit(mf_output *out, mf_error *err)
+static mf_status finish_writing(mf_output *out, mf_error *err)
 {
-    bool renames = *out->temporary;
-    if (renames && out->kind == MF_OUTPUT_DURABLE && fsync(out->fd) != 0) return fail(out, "write", err);
+    if (*out->temporary && out->kind == MF_OUTPUT_DURABLE && fsync(out->fd) != 0)
+        return fail(out, "write", err);
     int closed = close(out->fd);
     out->fd = -1;
-    if (closed != 0) return fail(out, "write", err);
-    if (renames && rename(out->temporary, out->target) != 0) return fail(out, "replace", err);
-    if (renames) replace_pending(out->temporary, NULL);
+    return closed == 0 ? MF_OK : fail(out, "write", err);
+}
+
+static mf_status put_in_place(mf_output *out, mf_error *err)
+{
+    if (*out->temporary) {
+        if (rename(out->temporary, out->target) != 0) return fail(out, "replace", err);
+        replace_pending(out, NULL);
+    }
     out->is_open = false;
     return MF_OK;
+}
+
+mf_status mf_output_commit_all(mf_output *outs, int count, mf_error *err)
+{
+    for (int i = 0; i < count; i++)
+        if (outs[i].is_open) MF_TRY(finish_writing(&outs[i], err));
+    for (int i = 0; i < count; i++) outs[i].is_due = true;
+    for (int i = 0; i < count; i++)
+        if (outs[i].is_open) MF_TRY(put_in_place(&outs[i], err));
+    return MF_OK;
+}
+
+mf_status mf_output_commit(mf_output *out, mf_error *err)
+{
+    return mf_output_commit_all(out, 1, err);
 }
 
 void mf_output_close(mf_output *out)
@@ -137,7 +158,7 @@ void mf_output_close(mf_output *out)
     if (out->fd >= 0) close(out->fd);
     if (*out->temporary) {
         unlink(out->temporary);
-        replace_pending(out->temporary, NULL);
+        replace_pending(out, NULL);
     }
     out->is_open = false;
 }

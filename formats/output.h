@@ -23,6 +23,7 @@ typedef struct {
     char temporary[PATH_MAX]; /* empty when writing in place */
     mf_output_kind kind;
     bool is_open;
+    volatile bool is_due; /* complete, and about to be renamed */
     int fd;
 } mf_output;
 
@@ -31,13 +32,17 @@ MF_MUST_USE mf_status mf_output_open(mf_output *out, const char *path, mf_output
 MF_MUST_USE mf_status mf_output_write(mf_output *out, const void *data, size_t size, mf_error *err);
 MF_MUST_USE mf_status mf_output_commit(mf_output *out, mf_error *err);
 
+/* Commits those that are open as a set: none replaces its old file until all are complete, and a signal that
+ * comes between two renames finishes the rest. */
+MF_MUST_USE mf_status mf_output_commit_all(mf_output *outs, int count, mf_error *err);
+
 /* Discards what was not committed. Accepts a zeroed output. */
 void mf_output_close(mf_output *out);
 
 /* True if both would end up in one file. */
 bool mf_output_same(const mf_output *a, const mf_output *b);
 
-/* Removes every temporary file. Safe in a signal handler. */
+/* Leaves no temporary file. Safe in a signal handler. */
 void mf_output_abandon_all(void);
 
 #endif
