@@ -117,6 +117,14 @@ mf_status mf_count_indices(int64_t *counts, int32_t n_counts, const int32_t *ind
     return MF_OK;
 }
 
+mf_status mf_matrix_count(int64_t *user_counts, int64_t *item_counts, const mf_matrix *csr, mf_error *err)
+{
+    assert(csr->layout == MF_CSR);
+    for (int32_t user = 0; user < csr->users.count; user++)
+        user_counts[user] = csr->indptr[user + 1] - csr->indptr[user];
+    return mf_count_indices(item_counts, csr->items.count, csr->indices, csr->n_entries, err);
+}
+
 void mf_matrix_free(mf_matrix *m)
 {
     mf_pool_free(&m->pool);

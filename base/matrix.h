@@ -46,6 +46,10 @@ MF_MUST_USE mf_status mf_matrix_select(mf_matrix *out, const mf_matrix *csr, con
 MF_MUST_USE mf_status mf_count_indices(int64_t *counts, int32_t n_counts, const int32_t *indices, int64_t n,
                                        mf_error *err);
 
+/* The entries of each user and of each item of a CSR matrix. */
+MF_MUST_USE mf_status mf_matrix_count(int64_t *user_counts, int64_t *item_counts, const mf_matrix *csr,
+                                      mf_error *err);
+
 /* How many slices to cut n entries into when each slice keeps a table of n_counts: a slice for each thread,
  * unless the tables would outgrow the entries. */
 int mf_slice_count(int64_t n, int64_t n_counts);

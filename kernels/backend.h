@@ -9,6 +9,14 @@ enum { MF_BACKEND_ABI = 1, MF_DEVICE_NAME_SIZE = 128 };
 
 typedef struct mf_device mf_device; /* private to each back end */
 
+/* One axis of `group`. Rows go by ascending count, equal counts in their old order. A group closes once it
+ * has ceil(rows / wanted) members, but never between equal counts. */
+typedef struct {
+    int32_t wanted;
+    int32_t *order;    /* [rows]; filled with the old number of each new row */
+    mf_groups *groups; /* filled; `ends` has room for min(wanted, rows) */
+} mf_grouping;
+
 typedef struct {
     uint32_t abi;     /* MF_BACKEND_ABI; the loader refuses any other */
     const char *name; /* "cpu", "cuda" */
@@ -16,6 +24,14 @@ typedef struct {
     /* `description` becomes "NVIDIA H100" or "16 threads, avx512". */
     mf_status (*open)(mf_device **out, char description[MF_DEVICE_NAME_SIZE], mf_error *err);
     void (*close)(mf_device *dev);
+
+    /* Renumbers a CSR matrix into the allocated entries of `out`. Every back end gives the same bytes. */
+    mf_status (*group)(mf_device *dev, mf_matrix *out, const mf_matrix *in, const mf_grouping *users,
+                       const mf_grouping *items, mf_error *err);
+
+    /* scores[j] = the unclipped score of pair j. */
+    mf_status (*score)(mf_device *dev, const mf_model *model, const mf_pairs *pairs, float *scores,
+                       mf_error *err);
 } mf_backend;
 
 extern const mf_backend mf_cpu_backend;

@@ -46,4 +46,6 @@ const mf_backend mf_cpu_backend = {
     .name = "cpu",
     .open = open_device,
     .close = close_device,
+    .group = mf_cpu_group,
+    .score = mf_cpu_score,
 };

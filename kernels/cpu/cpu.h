@@ -9,4 +9,9 @@ struct mf_device {
     mf_simd_level simd;
 };
 
+mf_status mf_cpu_group(mf_device *dev, mf_matrix *out, const mf_matrix *in, const mf_grouping *users,
+                       const mf_grouping *items, mf_error *err);
+mf_status mf_cpu_score(mf_device *dev, const mf_model *model, const mf_pairs *pairs, float *scores,
+                       mf_error *err);
+
 #endif

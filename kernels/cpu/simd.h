@@ -44,6 +44,16 @@ static inline float mf_vector_sum(mf_vector v)
 #endif
     return (sum[0] + sum[2]) + (sum[1] + sum[3]);
 }
+
+static inline float mf_vector_dot(const float *a, const float *b, int n)
+{
+    mf_vector sum = {0};
+    int f = 0;
+    for (; f + MF_LANES <= n; f += MF_LANES) sum += *(const mf_vector *)(a + f) * *(const mf_vector *)(b + f);
+    float dot = mf_vector_sum(sum);
+    for (; f < n; f++) dot += a[f] * b[f];
+    return dot;
+}
 #endif
 
 #endif

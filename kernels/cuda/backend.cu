@@ -52,6 +52,8 @@ mf_backend make_table()
     table.name = "cuda";
     table.open = open_device;
     table.close = close_device;
+    table.group = mf::group;
+    table.score = mf::score;
     return table;
 }
 

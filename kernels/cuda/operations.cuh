@@ -6,4 +6,8 @@
 namespace mf
 {
 
+mf_status group(mf_device *dev, mf_matrix *out, const mf_matrix *in, const mf_grouping *users,
+                const mf_grouping *items, mf_error *err);
+mf_status score(mf_device *dev, const mf_model *model, const mf_pairs *pairs, float *scores, mf_error *err);
+
 } // namespace mf

@@ -1,0 +1,42 @@
+# Thin wrappers for people. CMake does the building, and Makefile.data runs the pipeline.
+PREFIX ?= /usr/local
+JOBS := $(shell nproc)
+CTEST := ctest --output-on-failure --parallel $(JOBS) --test-dir
+
+.PHONY: build demo test test-build lint bench install clean
+.NOTPARALLEL:
+
+build: build/build.ninja
+	@cmake --build build
+
+build/build.ninja:
+	@scripts/setup build
+	cmake --preset release
+
+demo: build
+	@mkdir -p out/demo
+	build/bin/mf-synth --to csv -o out/demo/ratings.csv
+	@$(MAKE) --no-print-directory -f Makefile.data DATA=out/demo/ratings.csv OUT=out/demo
+
+test: lint
+	$(CTEST) build
+	cmake --preset sanitize
+	cmake --build build-sanitize
+	$(CTEST) build-sanitize
+
+test-build:
+	@scripts/setup test
+	cmake --preset test
+	cmake --build build
+
+lint: test-build
+	scripts/lint
+
+bench: build
+	python3 bench/stages.py
+
+install: build
+	cmake --install build --prefix '$(PREFIX)'
+
+clean:
+	rm -rf build build-*

@@ -1,0 +1,11 @@
+#ifndef MF_KERNELS_CPU_SCORE_H
+#define MF_KERNELS_CPU_SCORE_H
+
+#include "kernels/cpu/cpu.h"
+
+/* The scores of pairs begin..end-1. */
+typedef void mf_score_range_function(const mf_model *model, const mf_pairs *pairs, int64_t begin, int64_t end,
+                                     float *scores);
+MF_SIMD_DECLARE(mf_score_range_function, mf_score_range);
+
+#endif

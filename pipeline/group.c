@@ -1,0 +1,29 @@
+#include "pipeline/group.h"
+
+#include "base/numbers.h"
+
+static const double CORE_SECONDS_PER_ENTRY = 20e-9;
+
+static mf_grouping start_axis(mf_pool *pool, mf_groups *groups, int32_t n, int32_t wanted)
+{
+    groups->ends = MF_NEW(pool, int32_t, mf_min(wanted, n));
+    return (mf_grouping){.wanted = wanted, .order = MF_NEW(pool, int32_t, n), .groups = groups};
+}
+
+mf_status mf_group(mf_matrix *out, const mf_matrix *in, int32_t user_groups, int32_t item_groups,
+                   const mf_compute *compute, mf_error *err)
+{
+    *out = (mf_matrix){.value_kind = in->value_kind, .users.count = in->users.count};
+    mf_grouping users = start_axis(&out->pool, &out->user_groups, in->users.count, user_groups);
+    mf_grouping items = start_axis(&out->pool, &out->item_groups, in->items.count, item_groups);
+    MF_TRY(mf_matrix_alloc_entries(out, in->n_entries, in->times != NULL, err));
+    MF_TRY(compute->backend->group(compute->device, out, in, &users, &items, err));
+    MF_TRY(mf_ids_select(&out->users, &out->pool, &in->users, users.order, in->users.count, err));
+    return mf_ids_select(&out->items, &out->pool, &in->items, items.order, in->items.count, err);
+}
+
+mf_status mf_group_open_device(mf_compute *out, mf_device_choice choice, const mf_matrix *in, mf_error *err)
+{
+    double entries = (double)in->n_entries, entry_bytes = in->times ? 16 : 8;
+    return mf_compute_open(out, choice, entries * CORE_SECONDS_PER_ENTRY, 2 * entries * entry_bytes, err);
+}
