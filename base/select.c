@@ -8,18 +8,18 @@
 
 enum { DIGIT_BITS = 16, DIGITS = 1 << DIGIT_BITS };
 
-static bool precedes(const mf_keyed *a, const mf_keyed *b)
+static bool precedes(const mf_sortable *a, const mf_sortable *b)
 {
     return (a->key < b->key) | ((a->key == b->key) & (a->tie < b->tie));
 }
 
 /* Moves the elements below the last one to the front, and that one after them; returns its place. Swapping
  * whatever the comparison says avoids a branch that no processor can predict. */
-static int64_t partition(mf_keyed *elements, int64_t low, int64_t high)
+static int64_t partition(mf_sortable *elements, int64_t low, int64_t high)
 {
-    mf_keyed pivot = elements[high - 1];
+    mf_sortable pivot = elements[high - 1];
     for (int64_t i = low; i < high - 1; i++) {
-        mf_keyed element = elements[i];
+        mf_sortable element = elements[i];
         elements[i] = elements[low];
         elements[low] = element;
         low += precedes(&element, &pivot);
@@ -29,10 +29,10 @@ static int64_t partition(mf_keyed *elements, int64_t low, int64_t high)
     return low;
 }
 
-void mf_select_smallest(mf_keyed *elements, int64_t count, int64_t first)
+void mf_select_smallest(mf_sortable *elements, int64_t count, int64_t first)
 {
     for (int64_t low = 0, high = count; low < first && first < high;) {
-        mf_keyed *chosen = elements + low + mf_random(low, high) % (high - low), pivot = *chosen;
+        mf_sortable *chosen = elements + low + mf_random(low, high) % (high - low), pivot = *chosen;
         *chosen = elements[high - 1];
         elements[high - 1] = pivot;
         int64_t place = partition(elements, low, high);

@@ -7,10 +7,10 @@
 typedef struct {
     uint64_t key, tie; /* compared in this order */
     int64_t index;     /* the caller's */
-} mf_keyed;
+} mf_sortable;
 
 /* Reorders the elements so that the `first` smallest come first. */
-void mf_select_smallest(mf_keyed *elements, int64_t count, int64_t first);
+void mf_select_smallest(mf_sortable *elements, int64_t count, int64_t first);
 
 enum { MF_KEY_BATCH = 1024 };
 

@@ -71,7 +71,7 @@ static cuts cut_order(const mf_split_options *opt, int64_t n, uint64_t fold_offs
     return c;
 }
 
-static void split_user(uint8_t *part, const ordering *o, int32_t user, mf_keyed *row)
+static void split_user(uint8_t *part, const ordering *o, int32_t user, mf_sortable *row)
 {
     int64_t begin = o->m->indptr[user], n = o->m->indptr[user + 1] - begin;
     if (n == 0) return;
@@ -79,7 +79,7 @@ static void split_user(uint8_t *part, const ordering *o, int32_t user, mf_keyed 
     cuts c = cut_order(o->opt, n, o->user_keys[user]);
     for (int64_t j = begin; j < begin + n; j++) {
         uint64_t key = o->opt->by == MF_BY_USER_TIME ? time_key(o->m->times[j]) : 0;
-        row[j - begin] = (mf_keyed){key, pair_key(o, user, j), j};
+        row[j - begin] = (mf_sortable){key, pair_key(o, user, j), j};
     }
     mf_select_smallest(row, n, c.valid_end);
     for (int64_t i = 0; i < c.valid_end; i++) part[row[i].index] = MF_PART_VALID;
@@ -94,7 +94,7 @@ static mf_status split_each_user(uint8_t *part, const ordering *o, mf_pool *pool
     for (int32_t user = 0; user < o->m->users.count; user++)
         longest = mf_max(longest, o->m->indptr[user + 1] - o->m->indptr[user]);
     int n_threads = mf_slice_count(o->m->n_entries, longest);
-    mf_keyed *rows = MF_NEW(pool, mf_keyed, longest * n_threads);
+    mf_sortable *rows = MF_NEW(pool, mf_sortable, longest * n_threads);
     MF_TRY(mf_pool_check(pool, err));
 #pragma omp parallel for schedule(dynamic, 64) num_threads(n_threads)
     for (int32_t user = 0; user < o->m->users.count; user++)
