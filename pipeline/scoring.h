@@ -1,0 +1,17 @@
+/* Scores of pairs, and what scoring costs. */
+#ifndef MF_PIPELINE_SCORING_H
+#define MF_PIPELINE_SCORING_H
+
+#include "kernels/compute.h"
+
+/* Opens the device for scoring `n_pairs` pairs, and every item for `n_lists` users. */
+MF_MUST_USE mf_status mf_scoring_open(mf_compute *out, mf_device_choice choice, const mf_model *model,
+                                      int64_t n_pairs, int64_t n_lists, mf_error *err);
+
+/* Unclipped scores. Fails if one is not finite. */
+MF_MUST_USE mf_status mf_score_pairs(float *scores, const mf_compute *compute, const mf_model *model,
+                                     const mf_pairs *pairs, mf_error *err);
+
+#define MF_OVERFLOW_MESSAGE "the model's scores can overflow 32-bit floats; train it again on smaller values"
+
+#endif
