@@ -1,0 +1,38 @@
+#include "formats/train_log.h"
+
+#include <jansson.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Each returns true if memory failed. */
+static bool add_groups(json_t *line, const char *key, mf_group_list list)
+{
+    if (list.count == 0) return false;
+    json_t *array = json_array();
+    bool failed = false;
+    for (int32_t i = 0; i < list.count; i++)
+        failed |= json_array_append_new(array, json_integer(list.groups[i])) != 0;
+    return json_object_set_new(line, key, array) != 0 || failed;
+}
+
+static bool add_optional_keys(json_t *line, const mf_epoch_record *r)
+{
+    return (!isnan(r->valid_rmse) && json_object_set_new(line, "valid_rmse", json_real(r->valid_rmse))) ||
+           add_groups(line, "widened_user_groups", r->widened_users) ||
+           add_groups(line, "widened_item_groups", r->widened_items);
+}
+
+mf_status mf_train_log_write(mf_output *out, const mf_epoch_record *record, mf_error *err)
+{
+    json_t *line = json_pack("{si sf sf sf}", "epoch", record->epoch, "seconds", record->seconds, "lr",
+                             record->lr, "train_rmse", record->train_rmse);
+    char *text = line && !add_optional_keys(line, record) ? json_dumps(line, JSON_REAL_PRECISION(7)) : NULL;
+    json_decref(line);
+    if (!text) return mf_fail(err, MF_ENOMEM, "%s: out of memory; free some and try again", out->name);
+    size_t length = strlen(text);
+    text[length] = '\n';
+    mf_status status = mf_output_write(out, text, length + 1, err);
+    free(text);
+    return status;
+}

@@ -1,0 +1,25 @@
+/* The training log: one JSON object a line, one line an epoch. */
+#ifndef MF_FORMATS_TRAIN_LOG_H
+#define MF_FORMATS_TRAIN_LOG_H
+
+#include <stdint.h>
+
+#include "formats/output.h"
+
+typedef struct {
+    int32_t count;
+    const int32_t *groups; /* numbered from 0 on their axis */
+} mf_group_list;
+
+typedef struct {
+    int32_t epoch;  /* from 1 */
+    double seconds; /* the epoch's own work, without validation */
+    double lr;
+    double train_rmse; /* of the updates, each before its step, in the input's units */
+    double valid_rmse; /* NAN without validation */
+    mf_group_list widened_users, widened_items; /* the groups that moved to fp32 after this epoch */
+} mf_epoch_record;
+
+MF_MUST_USE mf_status mf_train_log_write(mf_output *out, const mf_epoch_record *record, mf_error *err);
+
+#endif

@@ -1,0 +1,102 @@
+#include "pipeline/train.h"
+
+#include <float.h>
+#include <string.h>
+
+#include "pipeline/baseline.h"
+#include "pipeline/group.h"
+#include "pipeline/holdout.h"
+#include "pipeline/summary.h"
+
+enum { TINY_INPUT_EPOCHS = 20, USUAL_EPOCHS = 40 };
+
+/* Beyond it, differences of values and sums of biases could overflow fp32. */
+static const double LARGEST_VALUE = 1e36;
+
+/* What one call of mf_train owns. */
+typedef struct {
+    mf_compute compute;
+    mf_matrix grouped, kept, held;
+} workspace;
+
+static mf_status open_device(mf_compute *out, const mf_matrix *ratings, const mf_train_request *request,
+                             mf_error *err)
+{
+    const mf_train_settings *s = &request->settings;
+    double entries = (double)ratings->n_entries, rows = (double)ratings->users.count + ratings->items.count;
+    double updates = entries * (s->epochs > 0 ? s->epochs : USUAL_EPOCHS);
+    return mf_compute_open(out, request->device, updates * (10 + 0.2 * s->rank) * 1e-9,
+                           8 * entries + 8 * rows * s->rank, err);
+}
+
+static mf_status start_model(mf_model *model, const mf_matrix *ratings, int32_t rank, mf_error *err)
+{
+    mf_value_summary values = mf_summarise_values(ratings->values, ratings->n_entries);
+    if (fmax(-values.min, values.max) > LARGEST_VALUE)
+        return mf_fail(err, MF_EDATA, "the values reach %g, and training takes up to %g; scale them down",
+                       -values.min > values.max ? values.min : values.max, LARGEST_VALUE);
+    MF_TRY(mf_model_alloc(model, &ratings->users, &ratings->items, rank, err));
+    model->baseline_mean = values.mean;
+    model->mean = (float)values.mean; /* what the trainers subtract */
+    model->scale = values.deviation >= FLT_MIN ? (float)values.deviation : 1;
+    model->min = values.min;
+    model->max = values.max;
+    return mf_matrix_count(model->users.counts, model->items.counts, ratings, err);
+}
+
+/* Sets the epochs to those that did best on a hold-out. The trial borrows the model's arrays. */
+static mf_status choose_epochs(mf_model *model, mf_train_report *report, workspace *w,
+                               const mf_matrix *ratings, const mf_train_request *request, mf_error *err)
+{
+    MF_TRY(mf_hold_out(&w->kept, &w->held, ratings, (uint64_t)report->settings.seed, err));
+    report->n_held = w->held.n_entries;
+    if (report->n_held == 0) {
+        report->settings.epochs = TINY_INPUT_EPOCHS;
+        return MF_OK;
+    }
+    mf_train_run trial = {&w->kept, &w->held, &report->settings, &w->compute, request->holdout_listener,
+                          true};
+    MF_TRY(mf_matrix_count(model->users.counts, model->items.counts, &w->kept, err));
+    MF_TRY(mf_baseline_fit(model, &w->kept, err));
+    MF_TRY(mf_train_loop(model, &trial, &report->holdout, err));
+    report->settings.epochs = report->holdout.epoch_kept;
+    mf_matrix_free(&w->kept);
+    return mf_matrix_count(model->users.counts, model->items.counts, ratings, err);
+}
+
+static mf_status train(mf_model *model, mf_train_report *report, workspace *w, const mf_matrix *ratings,
+                       const mf_matrix *valid, const mf_train_request *request, mf_error *err)
+{
+    mf_train_settings *settings = &report->settings;
+    MF_TRY(open_device(&w->compute, ratings, request, err));
+    memcpy(report->device, w->compute.description, sizeof report->device);
+    if (settings->precision == MF_MIXED && !(ratings->user_groups.count && ratings->item_groups.count)) {
+        mf_matrix timeless = *ratings;
+        timeless.times = NULL;
+        MF_TRY(mf_group(&w->grouped, &timeless, MF_DEFAULT_GROUPS, MF_DEFAULT_GROUPS, &w->compute, err));
+        ratings = &w->grouped;
+    }
+    MF_TRY(start_model(model, ratings, settings->rank, err));
+    mf_train_settings_complete(settings, model, w->compute.is_gpu);
+    if (settings->epochs < 0 && !valid) MF_TRY(choose_epochs(model, report, w, ratings, request, err));
+
+    mf_train_run run = {ratings, valid, settings, &w->compute, request->listener, false};
+    MF_TRY(mf_baseline_fit(model, ratings, err));
+    MF_TRY(mf_train_loop(model, &run, &report->fit, err));
+    settings->epochs = report->fit.epoch_kept;
+    mf_train_settings_record(settings, model);
+    return MF_OK;
+}
+
+mf_status mf_train(mf_model *out, mf_train_report *report, const mf_matrix *ratings, const mf_matrix *valid,
+                   const mf_train_request *request, mf_error *err)
+{
+    workspace w = {0};
+    *report = (mf_train_report){.settings = request->settings};
+    mf_status status = train(out, report, &w, ratings, valid, request, err);
+    mf_matrix_free(&w.held);
+    mf_matrix_free(&w.kept);
+    mf_matrix_free(&w.grouped);
+    mf_compute_close(&w.compute);
+    return status;
+}

@@ -1,0 +1,26 @@
+/* The train stage: from ratings to a model. */
+#ifndef MF_PIPELINE_TRAIN_H
+#define MF_PIPELINE_TRAIN_H
+
+#include "pipeline/train_loop.h"
+
+typedef struct {
+    mf_train_settings settings;
+    mf_device_choice device;
+    mf_epoch_listener listener;         /* told of the epochs of the fit that is written */
+    mf_epoch_listener holdout_listener; /* told of those that only choose their number */
+} mf_train_request;
+
+typedef struct {
+    mf_train_settings settings; /* with the defaults taken */
+    char device[sizeof((mf_compute *)0)->description];
+    mf_train_outcome fit;
+    int64_t n_held;           /* the size of the hold-out, or 0 if there was none */
+    mf_train_outcome holdout; /* if there was one */
+} mf_train_report;
+
+/* `ratings` and `valid` (which may be NULL) are CSR and not empty. */
+MF_MUST_USE mf_status mf_train(mf_model *out, mf_train_report *report, const mf_matrix *ratings,
+                               const mf_matrix *valid, const mf_train_request *request, mf_error *err);
+
+#endif

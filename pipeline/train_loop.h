@@ -1,0 +1,38 @@
+/* The one training loop: epochs, validation, early stopping and reports, on any device. */
+#ifndef MF_PIPELINE_TRAIN_LOOP_H
+#define MF_PIPELINE_TRAIN_LOOP_H
+
+#include "formats/train_log.h"
+#include "kernels/compute.h"
+#include "pipeline/train_settings.h"
+
+enum { MF_MOST_EPOCHS = 100 }; /* when validation chooses */
+
+/* Told of every epoch. `planned` is the number of epochs, or MF_UNSET while validation is to choose it. */
+typedef struct {
+    mf_status (*report)(void *context, const mf_epoch_record *record, int32_t planned, mf_error *err);
+    void *context;
+} mf_epoch_listener;
+
+typedef struct {
+    const mf_matrix *ratings;
+    const mf_matrix *valid; /* NULL only if the settings give the epochs */
+    const mf_train_settings *settings;
+    const mf_compute *compute;
+    mf_epoch_listener listener;
+    bool only_counts_epochs; /* the factors are not wanted */
+} mf_train_run;
+
+typedef struct {
+    int32_t epochs_run, epoch_kept;
+    double seconds;    /* of the epochs alone */
+    double valid_rmse; /* of the kept epoch, or NAN */
+    int32_t n_groups, n_widened;
+} mf_train_outcome;
+
+/* Fits `model`, whose counts, mean, scale, range and baseline are set. Given epochs, it runs them all and
+ * keeps the last; otherwise it stops once validation no longer improves, and keeps the best. */
+MF_MUST_USE mf_status mf_train_loop(mf_model *model, const mf_train_run *run, mf_train_outcome *outcome,
+                                    mf_error *err);
+
+#endif
