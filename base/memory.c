@@ -99,6 +99,12 @@ void *mf_pool_resize(mf_pool *pool, void *memory, size_t count, size_t size)
     return resized;
 }
 
+void mf_touch_pages(void *memory, size_t size)
+{
+#pragma omp parallel for if (size > SMALLEST_MAPPING)
+    for (size_t at = 0; at < size; at += 4096) ((volatile char *)memory)[at] = 0;
+}
+
 void mf_pool_adopt_mapping(mf_pool *pool, void *mapping, size_t size)
 {
     keep(pool, (struct mf_block){.memory = mapping, .size = size, .mapped = true});

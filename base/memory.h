@@ -23,6 +23,10 @@ void *mf_pool_copy(mf_pool *pool, const void *source, size_t count, size_t size)
 /* Changes the size of a block, or makes one from NULL. New bytes are zero. On failure the old block stays. */
 void *mf_pool_resize(mf_pool *pool, void *memory, size_t count, size_t size);
 
+/* Has the kernel supply a fresh block's pages, each to one thread. Threads that scatter into untouched memory
+ * would all wait for, and all clear, the same huge page. */
+void mf_touch_pages(void *memory, size_t size);
+
 /* Hands a mapping to the pool. On failure it is unmapped. */
 void mf_pool_adopt_mapping(mf_pool *pool, void *mapping, size_t size);
 

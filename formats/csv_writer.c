@@ -50,11 +50,13 @@ static bool is_formula(mf_text id)
 /* Besides what CSV demands, quotes protect what a reader might trim, split at or take for a comment. */
 static bool needs_quotes(mf_text id)
 {
-    if (id.length == 0 || id.bytes[0] == ' ' || id.bytes[0] == '#' || id.bytes[id.length - 1] == ' ')
+    if (id.length == 0 || id.bytes[0] == ' ' || id.bytes[0] == '#' || id.bytes[0] == '%' ||
+        id.bytes[id.length - 1] == ' ')
         return true;
+    if (id.length >= 3 && memcmp(id.bytes, "\xef\xbb\xbf", 3) == 0) return true;
     for (size_t i = 0; i < id.length; i++) {
         char c = id.bytes[i];
-        if (c == ',' || c == '"' || c == '\n' || c == '\r' || c == '\t' || c == ';') return true;
+        if (c == ',' || c == '"' || c == '\n' || c == '\r' || c == '\t' || c == ';' || c == '\0') return true;
     }
     return false;
 }

@@ -62,8 +62,10 @@ extern const mf_format mf_formats[]; /* ends with a NULL name */
 /* The row of that name, or NULL. */
 const mf_format *mf_format_named(const char *name);
 
-/* The format of these first bytes: delimited text, unless a row recognises them. Fails, with the way round,
- * for a kind of file that mfkit does not read. */
-MF_MUST_USE mf_status mf_format_recognise(const mf_format **out, const mf_source *in, mf_error *err);
+/* The format of a source's first bytes: delimited text, unless a row recognises them. */
+const mf_format *mf_format_recognise(const mf_source *in);
+
+/* The format of a folder, or NULL. */
+const mf_format *mf_format_recognise_folder(const char *path);
 
 #endif

@@ -33,6 +33,13 @@ MF_MUST_USE mf_status mf_source_fill(mf_source *source, size_t size, mf_error *e
 /* Drops the first `size` bytes of the window. */
 void mf_source_consume(mf_source *source, size_t size);
 
+/* Lets the kernel unmap a part of a mapped file that has been read, which keeps the resident size down and
+ * shares out the work of unmapping. Any thread may call it, and the bytes stay readable. */
+void mf_source_release(const mf_source *source, const char *begin, const char *end);
+
+/* Hands the memory of a source that has ended to an empty pool, so that its bytes outlive it. */
+void mf_source_detach(mf_source *source, mf_pool *pool);
+
 void mf_source_close(mf_source *source); /* accepts a zeroed source */
 
 #endif

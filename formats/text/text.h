@@ -30,7 +30,7 @@ extern const char *const mf_separator_names[]; /* from MF_SEPARATOR_COMMA to _SP
 typedef struct {
     const char *columns; /* USER,ITEM[,VALUE[,TIME]], by name or by number from 1 */
     mf_separator separator;
-    mf_answer header, comments;
+    mf_answer header, comments, quotes;
     mf_decimal decimal;
     mf_time_spelling times;
     int value_kind; /* an mf_value_kind, or MF_GUESS */
@@ -42,7 +42,7 @@ typedef struct {
 
 #define MF_TEXT_GUESS_ALL                                                                                    \
     {                                                                                                        \
-        .separator = MF_SEPARATOR_GUESS, .header = MF_GUESS, .comments = MF_GUESS,                           \
+        .separator = MF_SEPARATOR_GUESS, .header = MF_GUESS, .comments = MF_GUESS, .quotes = MF_GUESS,       \
         .decimal = MF_DECIMAL_GUESS, .times = MF_TIME_GUESS, .value_kind = MF_GUESS                          \
     }
 
@@ -58,5 +58,6 @@ MF_MUST_USE mf_status mf_text_read_source(mf_entries *out, mf_source *in, const 
 /* Reads IDs, one a line and quoted as in CSV where needed, in the input's order and with repeats kept. There
  * is no header and no comment; empty lines are passed over, and the list may be empty. */
 MF_MUST_USE mf_status mf_id_list_read(mf_ids *out, mf_pool *pool, const char *path, mf_error *err);
+MF_MUST_USE mf_status mf_id_list_read_source(mf_ids *out, mf_pool *pool, mf_source *in, mf_error *err);
 
 #endif

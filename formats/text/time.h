@@ -14,11 +14,12 @@ typedef enum {
     MF_TIME_DMY,
     MF_TIME_MDY,
     MF_TIME_SERIAL,     /* a spreadsheet's days since 1899-12-30 */
+    MF_TIME_NONE,       /* only asked for, and not of mf_parse_time: leave the times unread */
     MF_TIME_DMY_OR_MDY, /* only found, never asked for: 01/02/2024, which is read day first */
     MF_TIME_ANY,        /* likewise: the same in any spelling, as 0 and 01/01/2024 are */
     MF_TIME_SPELLINGS
 } mf_time_spelling;
-extern const char *const mf_time_spelling_names[]; /* from MF_TIME_SECONDS to MF_TIME_SERIAL, then NULL */
+extern const char *const mf_time_spelling_names[]; /* from MF_TIME_SECONDS to MF_TIME_NONE, then NULL */
 
 /* False if `text` is no time in that spelling. When guessing, a number's size gives its unit, and *found
  * says what was assumed, so that the caller can check that a whole file agrees. */

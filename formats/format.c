@@ -1,0 +1,46 @@
+#include "formats/format.h"
+
+#include <string.h>
+
+#include "formats/matrix_file.h"
+#include "formats/text/reader.h"
+#include "formats/text/writer.h"
+
+static mf_status write_container(const mf_matrix *m, mf_output *out, mf_conversion *job, mf_error *err)
+{
+    (void)job;
+    return mf_matrix_write(m, out, err);
+}
+
+/* The first row is our own container, which pipeline/convert.c reads itself, since it need not be sorted. */
+const mf_format mf_formats[] = {
+    {"mf", .recognise = mf_container_recognise, .write = write_container, .has_layouts = true,
+     .is_binary = true},
+    {"csv", .read_text = mf_text_reader_add_table, .write = mf_csv_write_matrix},
+    {"libmf", .read_text = mf_text_reader_add_libmf, .write = mf_libmf_write},
+    {"netflix", .recognise = mf_netflix_recognise, .read_text = mf_text_reader_add_netflix},
+    {"adjacency", .read_text = mf_text_reader_add_adjacency},
+    {0},
+};
+
+const mf_format *mf_format_named(const char *name)
+{
+    for (const mf_format *format = mf_formats; format->name; format++)
+        if (strcmp(format->name, name) == 0) return format;
+    return NULL;
+}
+
+const mf_format *mf_format_recognise(const mf_source *in)
+{
+    size_t size = in->size < MF_SOURCE_PEEK ? in->size : MF_SOURCE_PEEK;
+    for (const mf_format *format = mf_formats; format->name; format++)
+        if (format->recognise && format->recognise(in->data, size)) return format;
+    return mf_format_named("csv");
+}
+
+const mf_format *mf_format_recognise_folder(const char *path)
+{
+    for (const mf_format *format = mf_formats; format->name; format++)
+        if (format->recognise_folder && format->recognise_folder(path)) return format;
+    return NULL;
+}

@@ -1,0 +1,339 @@
+#include "formats/text/rows.h"
+
+#include <stdio.h>
+
+enum { BATCH = 64 };
+
+/* IDs on their way to numbers. They wait in a batch while their slots are fetched. */
+typedef struct {
+    mf_interner *interner;
+    int32_t *numbers; /* where the first of the batch goes */
+    int count;
+    mf_id_key keys[BATCH];
+    uint64_t hashes[BATCH];
+} id_queue;
+
+typedef enum {
+    FAULT_NONE,
+    FAULT_FLAW,
+    FAULT_WIDTH,
+    FAULT_EMPTY,
+    FAULT_LONG_ID,
+    FAULT_NOT_NUMBER,
+    FAULT_TOO_LARGE,
+    FAULT_NEGATIVE,
+    FAULT_TIME
+} fault;
+
+typedef struct {
+    const mf_dialect *dialect;
+    const mf_text_options *options;
+    mf_chunk_result *result;
+    mf_splitter splitter;
+    id_queue users, items;
+    float *values;  /* these three are the chunk's part of the entries */
+    int64_t *times; /* or NULL */
+    int32_t *columns;
+    int64_t count;
+    uint32_t seen; /* a bit for each sighting */
+    const char *counted;
+    int64_t line; /* the line that starts at `counted` */
+    mf_record row;
+    mf_role faulty; /* the role of the field that has the fault */
+} reader;
+
+static void flush(id_queue *q)
+{
+    for (int i = 0; i < q->count; i++)
+        q->numbers[i] = mf_interner_number(q->interner, &q->keys[i], q->hashes[i]);
+    q->numbers += q->count;
+    q->count = 0;
+}
+
+static inline __attribute__((always_inline)) void enqueue(id_queue *q, mf_text id)
+{
+    if (q->count == BATCH) flush(q);
+    int at = q->count++;
+    mf_id_key key = mf_id_key_of(id);
+    uint64_t hash = mf_id_key_hash(&key);
+    q->keys[at] = key;
+    q->hashes[at] = hash;
+    mf_interner_prefetch(q->interner, hash);
+}
+
+/* Lines are counted only when one is wanted, and from the last that was. */
+static int64_t current_line(reader *r)
+{
+    r->line += mf_count_lines(r->counted, r->row.text.bytes);
+    r->counted = r->row.text.bytes;
+    return r->line;
+}
+
+static inline mf_text field(const reader *r, mf_role role)
+{
+    return r->row.fields[r->dialect->columns[role]];
+}
+
+static void note_sightings(reader *r, uint32_t sights)
+{
+    for (uint32_t left = sights & ~r->seen; left; left &= left - 1) {
+        int sight = __builtin_ctz(left);
+        bool of_time = sight >= MF_SIGHT_TIME && sight <= MF_SIGHT_BAD_TIME;
+        mf_text text =
+            sight == MF_SIGHT_HASH_ROW ? r->row.text : field(r, of_time ? MF_ROLE_TIME : MF_ROLE_VALUE);
+        r->result->tally.first[sight] = (mf_sighting){current_line(r), mf_excerpt_of(text)};
+    }
+    r->seen |= sights;
+}
+
+static inline fault blame(reader *r, mf_role role, fault why)
+{
+    r->faulty = role;
+    return why;
+}
+
+static inline fault check_id(reader *r, mf_role role, mf_text id)
+{
+    if (id.length - 1 < MF_MAX_ID) return FAULT_NONE;
+    return blame(r, role, id.length ? FAULT_LONG_ID : FAULT_EMPTY);
+}
+
+static inline fault read_value(reader *r, uint32_t *sights)
+{
+    float *value = &r->values[r->count];
+    mf_mark mark;
+    if (r->dialect->columns[MF_ROLE_VALUE] < 0) {
+        *value = 1;
+        return FAULT_NONE;
+    }
+    mf_text text = field(r, MF_ROLE_VALUE);
+    mf_number_result result = mf_parse_value(value, &mark, text, r->options->decimal);
+    if (result == MF_NUMBER_TOO_LARGE) return blame(r, MF_ROLE_VALUE, FAULT_TOO_LARGE);
+    if (result != MF_NUMBER_OK) return blame(r, MF_ROLE_VALUE, text.length ? FAULT_NOT_NUMBER : FAULT_EMPTY);
+    if (*value < 0 && r->options->value_kind == MF_VALUES_COUNT)
+        return blame(r, MF_ROLE_VALUE, FAULT_NEGATIVE);
+    *sights |= 1U << (MF_SIGHT_MARK + mark) | (uint32_t)(*value < 0) << MF_SIGHT_NEGATIVE;
+    return FAULT_NONE;
+}
+
+static inline fault read_time(reader *r, uint32_t *sights)
+{
+    mf_time_spelling found;
+    if (!r->times) return FAULT_NONE;
+    bool read = mf_parse_time(&r->times[r->count], &found, field(r, MF_ROLE_TIME), r->options->times);
+    *sights |= 1U << (read ? MF_SIGHT_TIME + (int)found : MF_SIGHT_BAD_TIME);
+    return read || !r->dialect->times_required ? FAULT_NONE : blame(r, MF_ROLE_TIME, FAULT_TIME);
+}
+
+static inline bool has_width(const reader *r)
+{
+    const mf_dialect *d = r->dialect;
+    int n = r->row.n_fields;
+    return n == d->width || (n > d->width && n <= d->widest && mf_record_filled(&r->row) <= d->width);
+}
+
+/* Adds the row's entry, unless it has a fault. */
+static inline fault read_entry(reader *r, uint32_t sights)
+{
+    bool has_item = r->dialect->shape == MF_SHAPE_TABLE;
+    fault why;
+    if (!has_width(r)) return FAULT_WIDTH;
+    if ((why = check_id(r, MF_ROLE_USER, field(r, MF_ROLE_USER)))) return why;
+    if (has_item && (why = check_id(r, MF_ROLE_ITEM, field(r, MF_ROLE_ITEM)))) return why;
+    if ((why = read_value(r, &sights)) || (why = read_time(r, &sights))) return why;
+    if (sights & ~r->seen) note_sightings(r, sights);
+    enqueue(&r->users, field(r, MF_ROLE_USER));
+    if (has_item)
+        enqueue(&r->items, field(r, MF_ROLE_ITEM));
+    else if ((r->columns[r->count] = r->result->last_item) < 0)
+        r->result->n_inheriting++;
+    r->count++;
+    return FAULT_NONE;
+}
+
+/* "17:" starts the ratings of movie 17. */
+static bool read_movie(reader *r)
+{
+    mf_text id = r->row.fields[0];
+    if (id.length < 2 || id.length > MF_MAX_ID || id.bytes[--id.length] != ':') return false;
+    r->result->last_item = mf_interner_add(r->items.interner, id);
+    return true;
+}
+
+/* A user with no items keeps an empty row. */
+static fault read_adjacency(reader *r, uint32_t sights)
+{
+    int n = mf_record_filled(&r->row);
+    fault why = n > 0 ? FAULT_NONE : FAULT_WIDTH;
+    for (int f = 0; f < n && !why; f++) why = check_id(r, f ? MF_ROLE_ITEM : MF_ROLE_USER, r->row.fields[f]);
+    if (why) return why;
+    note_sightings(r, sights);
+    int32_t user = mf_interner_add(r->users.interner, r->row.fields[0]);
+    for (int f = 1; f < n; f++) {
+        *r->users.numbers++ = user;
+        enqueue(&r->items, r->row.fields[f]);
+        r->values[r->count++] = 1;
+    }
+    return FAULT_NONE;
+}
+
+static void describe_width(const reader *r, char *why, size_t size)
+{
+    const mf_dialect *d = r->dialect;
+    int n = r->row.n_fields;
+    const char *remedy = n > d->width ? "put quotes around a field that holds the separator"
+                                      : "if the file is cut short, copy it again";
+    if (d->shape == MF_SHAPE_NETFLIX) remedy = "a row is user,rating,date, below a line such as '17:'";
+    if (d->shape == MF_SHAPE_TABLE && !d->header.length && d->syntax.separator == MF_SEPARATOR_SPACES &&
+        n > 1)
+        remedy = "give --from adjacency if each line is a user and its items";
+    if (d->shape == MF_SHAPE_TABLE && !d->header.length && r->line <= 3 &&
+        mf_record_filled(&r->row) < d->width)
+        remedy = "if it is a title, give --skip-lines";
+    snprintf(why, size, "has %d column%s, not %d: '%s'; %s", n, n == 1 ? "" : "s", d->width,
+             mf_excerpt_of(r->row.text).text, remedy);
+}
+
+static void describe_field(const reader *r, fault kind, char *why, size_t size)
+{
+    static const char *const causes[] = {[FAULT_EMPTY] = "is empty in",
+                                         [FAULT_LONG_ID] = "is longer than the limit of 64 KiB for an ID in",
+                                         [FAULT_NOT_NUMBER] = "is not a number",
+                                         [FAULT_TOO_LARGE] = "is too large for a 32-bit float",
+                                         [FAULT_NEGATIVE] = "is negative, which a count cannot be",
+                                         [FAULT_TIME] =
+                                             "is not a time, or not in the spelling that --times gives"};
+    const mf_dialect *d = r->dialect;
+    const char *name = *d->names[r->faulty].text ? d->names[r->faulty].text : mf_role_names[r->faulty];
+    int length = d->shape == MF_SHAPE_ADJACENCY
+                     ? snprintf(why, size, "an ID ")
+                     : snprintf(why, size, "column %d (%s) ", d->columns[r->faulty] + 1, name);
+    if (kind == FAULT_EMPTY || kind == FAULT_LONG_ID) {
+        snprintf(why + length, size - (size_t)length, "%s '%s'", causes[kind],
+                 mf_excerpt_of(r->row.text).text);
+        return;
+    }
+    float value;
+    mf_mark mark;
+    mf_text text = field(r, r->faulty);
+    bool grouped =
+        kind == FAULT_NOT_NUMBER && (mf_parse_value(&value, &mark, text, MF_DECIMAL_POINT) == MF_NUMBER_OK ||
+                                     mf_parse_value(&value, &mark, text, MF_DECIMAL_COMMA) == MF_NUMBER_OK);
+    snprintf(why + length, size - (size_t)length, "has '%s', which %s%s", mf_excerpt_of(text).text,
+             causes[kind], grouped ? " unless --decimal point or --decimal comma says how to read it" : "");
+}
+
+static void describe(reader *r, fault kind, bool can_skip, mf_bad_row *out)
+{
+    size_t size = sizeof out->why;
+    out->line = current_line(r);
+    if (kind == FAULT_FLAW)
+        snprintf(out->why, size, "'%s': %s", mf_excerpt_of(r->row.text).text, mf_flaw_text(r->row.flaw));
+    else if (kind == FAULT_WIDTH)
+        describe_width(r, out->why, size);
+    else
+        describe_field(r, kind, out->why, size);
+    size_t length = strlen(out->why);
+    if (can_skip && !r->options->skip_bad)
+        snprintf(out->why + length, size - length, "; mend the row, or leave such rows out with --skip-bad");
+}
+
+static void reject(reader *r, fault why)
+{
+    mf_tally *tally = &r->result->tally;
+    /* Skipping a damaged movie line would give its ratings to the movie before. */
+    bool can_skip = r->row.flaw != MF_FLAW_LONG && !(r->dialect->shape == MF_SHAPE_NETFLIX &&
+                                                     !memchr(r->row.text.bytes, ',', r->row.text.length));
+    if (!can_skip || !r->options->skip_bad)
+        describe(r, why, can_skip, &tally->fatal);
+    else if (tally->n_bad++ < MF_SHOWN_BAD_ROWS)
+        describe(r, why, can_skip, &tally->bad[tally->n_bad - 1]);
+}
+
+static inline fault read_fields(reader *r, uint32_t sights)
+{
+    mf_shape shape = r->dialect->shape;
+    if (r->row.flaw) return FAULT_FLAW;
+    if (shape == MF_SHAPE_ADJACENCY) return read_adjacency(r, sights);
+    if (shape == MF_SHAPE_NETFLIX && r->row.n_fields == 1 && read_movie(r)) return FAULT_NONE;
+    return read_entry(r, sights);
+}
+
+static inline void read_row(reader *r)
+{
+    mf_text line = r->row.text, header = r->dialect->header;
+    mf_comment comment = mf_comment_of(line, r->options->comments);
+    if (line.length == header.length && line.length && *line.bytes == *header.bytes &&
+        mf_text_compare(line, header) == 0) {
+        r->result->tally.n_headers++;
+        return;
+    }
+    fault why =
+        comment == MF_COMMENT_SURELY ? FAULT_WIDTH : read_fields(r, comment ? 1U << MF_SIGHT_HASH_ROW : 0);
+    if (!why) return;
+    /* A quote in a comment must not take the rows below with it. */
+    if (comment && r->row.flaw != MF_FLAW_LONG && mf_count_lines(line.bytes, line.bytes + line.length) > 0) {
+        r->row.flaw = MF_FLAW_OPEN_QUOTE;
+        reject(r, FAULT_FLAW);
+    } else if (comment && r->row.flaw != MF_FLAW_LONG) {
+        r->result->tally.n_comments++;
+    } else if (r->row.flaw || mf_record_filled(&r->row) > 0) {
+        reject(r, why);
+    }
+}
+
+int64_t mf_rows_most(const mf_chunk *chunk, const mf_dialect *dialect)
+{
+    if (dialect->shape == MF_SHAPE_ADJACENCY) return (chunk->end - chunk->begin) / 2;
+    return chunk->n_lines + (chunk->end > chunk->begin && chunk->end[-1] != '\n' && chunk->end[-1] != '\r');
+}
+
+void mf_rows_read(mf_chunk_result *result, const mf_chunk *chunk, const mf_row_job *job)
+{
+    const mf_entries *e = job->entries;
+    int64_t from = result->span.from;
+    reader r = {.dialect = job->dialect,
+                .options = job->options,
+                .result = result,
+                .users = {job->users, e->rows + from},
+                .items = {job->items, e->columns + from},
+                .values = e->values + from,
+                .times = e->times && job->dialect->columns[MF_ROLE_TIME] >= 0 ? e->times + from : NULL,
+                .columns = e->columns + from,
+                .counted = chunk->begin,
+                .line = result->first_line};
+    result->last_item = -1;
+    mf_splitter_start(&r.splitter, job->dialect->syntax);
+    for (const char *at = chunk->begin; at < chunk->end && !result->tally.fatal.line; at = r.row.next) {
+        mf_record_split(&r.row, &r.splitter, at, chunk->end);
+        /* Joining files leaves byte-order marks in the middle. */
+        if (*at == '\xef' && r.row.next - at >= 3 && memcmp(at, "\xef\xbb\xbf", 3) == 0) {
+            if (r.row.next - at == 3) continue;
+            const char *next = r.row.next;
+            mf_record_split(&r.row, &r.splitter, at + 3, next);
+            if (r.row.next != next) r.row.flaw = MF_FLAW_OPEN_QUOTE;
+            r.row.next = next;
+        }
+        read_row(&r);
+        if (!r.row.copied) continue;
+        flush(&r.users); /* the next record overwrites the copies that long IDs point to */
+        flush(&r.items);
+    }
+    flush(&r.users);
+    flush(&r.items);
+    result->span.count = r.count;
+    result->short_of = r.splitter.pool.refused;
+    mf_splitter_free(&r.splitter);
+}
+
+void mf_tally_add(mf_tally *total, const mf_tally *next)
+{
+    for (int sight = 0; sight < MF_SIGHTS; sight++)
+        if (!total->first[sight].line) total->first[sight] = next->first[sight];
+    for (int64_t i = 0; i < next->n_bad && total->n_bad + i < MF_SHOWN_BAD_ROWS; i++)
+        total->bad[total->n_bad + i] = next->bad[i];
+    total->n_bad += next->n_bad;
+    total->n_comments += next->n_comments;
+    total->n_headers += next->n_headers;
+    if (!total->fatal.line) total->fatal = next->fatal;
+}

@@ -1,0 +1,125 @@
+#include "formats/text/verdict.h"
+
+#include <stdio.h>
+
+#include "base/numbers.h"
+
+#define GIVE_DECIMAL "give --decimal point or --decimal comma"
+
+/* The earlier of two sightings that may be absent. */
+static const mf_sighting *earlier(const mf_sighting *a, const mf_sighting *b)
+{
+    return a->line && (!b->line || a->line < b->line) ? a : b;
+}
+
+mf_status mf_verdict_values(const mf_text_file *file, mf_error *err)
+{
+    const mf_sighting *marks = file->tally.first + MF_SIGHT_MARK;
+    const mf_sighting *point = earlier(&marks[MF_MARK_POINT], &marks[MF_MARK_POINT_OR_THOUSANDS]);
+    const mf_sighting *comma = earlier(&marks[MF_MARK_COMMA], &marks[MF_MARK_COMMA_OR_THOUSANDS]);
+    const mf_sighting *first = earlier(point, comma), *second = first == point ? comma : point;
+    if (second->line)
+        return mf_fail(err, MF_EDATA,
+                       "%s:%lld: the value '%s' and '%s' on line %lld have different marks; use one, "
+                       "or if the other stands between thousands " GIVE_DECIMAL,
+                       file->name, (long long)second->line, second->text.text, first->text.text,
+                       (long long)first->line);
+    if (!first->line || marks[MF_MARK_POINT].line || marks[MF_MARK_COMMA].line) return MF_OK;
+    /* Semicolons come from the countries that write 1.234 for 1234. */
+    mf_separator separator = file->dialect->syntax.separator;
+    if (first == comma || separator == MF_SEPARATOR_SEMICOLON)
+        return mf_fail(err, MF_EDATA,
+                       "%s:%lld: the mark in the value '%s' may be decimal or stand between "
+                       "thousands, and no other value settles it; " GIVE_DECIMAL,
+                       file->name, (long long)first->line, first->text.text);
+    if (separator == MF_SEPARATOR_TAB && marks[MF_MARK_NONE].line)
+        file->notes->warn("%s:%lld: took the point in '%s' as decimal; if it stands between thousands, give "
+                          "--decimal comma",
+                          file->name, (long long)first->line, first->text.text);
+    return MF_OK;
+}
+
+static bool drop_times(const mf_text_file *file, const mf_sighting *at, const char *why, const char *remedy)
+{
+    file->notes->warn("%s:%lld: the time '%s' %s, so no times are kept; if you need them, %s", file->name,
+                      (long long)at->line, at->text.text, why, remedy);
+    return false;
+}
+
+/* Numbers are right in any unit, but their meaning shows in the dates that they give. */
+static void check_era(const mf_text_file *file, const int64_t *times, int64_t count)
+{
+    const int64_t year = 31557600000000;
+    int64_t latest = INT64_MIN;
+    for (int64_t j = 0; j < count; j += 1 + count / 1024) latest = mf_max(latest, times[j]);
+    if (latest < 3 * year || latest > 200 * year)
+        file->notes->warn(
+            "%s: read as counting from 1970, the times fall in %.4s; if they are spelled otherwise give "
+            "--times, and if they are no times --times none",
+            file->name, mf_time_as_date(latest).text);
+}
+
+bool mf_verdict_times(const mf_text_file *file, int64_t *times, int64_t count)
+{
+    const mf_sighting *seen = file->tally.first + MF_SIGHT_TIME, *bad = &file->tally.first[MF_SIGHT_BAD_TIME];
+    if (bad->line)
+        return drop_times(file, bad, "cannot be read", "mend it, or give its spelling with --times");
+    if (file->options->times != MF_TIME_GUESS) return true;
+    /* Dates that start with the year name their own order, so they mix with any one other spelling but one.
+     */
+    mf_time_spelling spelling = MF_TIME_GUESS;
+    for (mf_time_spelling s = 0; s < MF_TIME_DMY_OR_MDY; s++) {
+        if (!seen[s].line || (s == MF_TIME_YMD && !seen[MF_TIME_MDY].line)) continue;
+        if (spelling != MF_TIME_GUESS || (s < MF_TIME_YMD && seen[MF_TIME_DMY_OR_MDY].line))
+            return drop_times(file, &seen[s], "is in another unit or order than others are",
+                              "give one spelling with --times");
+        spelling = s;
+    }
+    if (seen[MF_TIME_DMY_OR_MDY].line && spelling == MF_TIME_GUESS)
+        return drop_times(file, &seen[MF_TIME_DMY_OR_MDY], "may have its day or its month first",
+                          "give --times dmy or --times mdy");
+    if (seen[MF_TIME_DMY_OR_MDY].line && spelling == MF_TIME_MDY) {
+#pragma omp parallel for if (count > 1 << 14)
+        for (int64_t j = 0; j < count; j++) times[j] = mf_time_swap_day_and_month(times[j]);
+    }
+    if (spelling != MF_TIME_GUESS && spelling < MF_TIME_YMD) check_era(file, times, count);
+    return true;
+}
+
+void mf_verdict_skips(const mf_text_file *file)
+{
+    const mf_tally *t = &file->tally;
+    const mf_sighting *hash = &t->first[MF_SIGHT_HASH_ROW];
+    for (int64_t i = 0; i < mf_min(t->n_bad, MF_SHOWN_BAD_ROWS); i++)
+        file->notes->warn("%s:%lld: skipped: %s", file->name, (long long)t->bad[i].line, t->bad[i].why);
+    if (t->n_bad)
+        file->notes->warn("%s: skipped %lld bad row%s%s", file->name, (long long)t->n_bad,
+                          t->n_bad == 1 ? "" : "s",
+                          t->n_bad > MF_SHOWN_BAD_ROWS ? "; the first are shown" : "");
+    if (hash->line)
+        file->notes->warn(
+            "%s:%lld: took '%s' for an entry; give --comments yes if such lines are comments, or "
+            "--comments no if none is",
+            file->name, (long long)hash->line, hash->text.text);
+    if (t->n_comments || t->n_headers || file->dialect->n_titles)
+        file->notes->say("%s: lines passed over: %lld of titles, %lld of comments, %lld of repeated headers",
+                         file->name, (long long)file->dialect->n_titles, (long long)t->n_comments,
+                         (long long)t->n_headers);
+}
+
+mf_dialect_text mf_dialect_describe(const mf_dialect *d)
+{
+    static const char *const separators[] = {"commas", "tabs", "semicolons", "pipes", "::", "spaces"};
+    mf_dialect_text out = {"the Netflix Prize's layout: 'item:', then user,rating,date"};
+    if (d->shape == MF_SHAPE_ADJACENCY) return (mf_dialect_text){"adjacency lists: a user, then its items"};
+    if (d->shape == MF_SHAPE_NETFLIX) return out;
+    char *end = out.text + sprintf(out.text, "separated by %s, %s", separators[d->syntax.separator],
+                                   d->header.length ? "with a header" : "no header");
+    for (mf_role role = 0; role < MF_ROLES; role++) {
+        if (d->columns[role] < 0) continue;
+        end += sprintf(end, "%s %s = column %d", role ? "," : ";", mf_role_names[role], d->columns[role] + 1);
+        if (*d->names[role].text) end += sprintf(end, " (%s)", d->names[role].text);
+    }
+    if (*d->unused) sprintf(end, "; not used: %s", d->unused);
+    return out;
+}

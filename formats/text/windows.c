@@ -1,0 +1,251 @@
+/* Reads one text input, a window at a time. A window's chunks are counted first, so that each thread can then
+ * parse straight into its own part of the entries' arrays. */
+#include <omp.h>
+
+#include "base/numbers.h"
+#include "formats/foreign.h"
+#include "formats/text/reader.h"
+
+enum { CHUNKS_PER_THREAD = 8, MAPPED_CHUNK = 4 << 20, SMALLEST_CHUNK = 64 << 10, STREAM_WINDOW = 8 << 20 };
+
+typedef struct {
+    mf_text_reader *reader;
+    mf_source *in;
+    mf_dialect dialect;
+    mf_text_file file;
+    int64_t line;  /* at the window's start */
+    int32_t movie; /* of the Netflix shape's last movie line */
+} pass;
+
+static void skip(pass *p, size_t size)
+{
+    p->line += mf_count_lines(p->in->data, p->in->data + size);
+    mf_source_consume(p->in, size);
+}
+
+static mf_status refuse_long_line(const pass *p, mf_error *err)
+{
+    return mf_fail(err, MF_EDATA, "%s:%lld: %s", p->in->name, (long long)p->line, mf_flaw_text(MF_FLAW_LONG));
+}
+
+static mf_status skip_lines(pass *p, mf_error *err)
+{
+    mf_source *in = p->in;
+    while (p->line <= p->reader->options->skip_lines && !(in->ended && in->size == 0)) {
+        size_t length = (size_t)(mf_next_line(in->data, in->data + in->size) - in->data);
+        if (length > MF_MAX_LINE) return refuse_long_line(p, err);
+        if (length < in->size || in->ended)
+            skip(p, length);
+        else
+            MF_TRY(mf_source_fill(in, in->size + 1, err));
+    }
+    return MF_OK;
+}
+
+/* Takes the chunks' results in order. */
+static mf_status gather(pass *p, const mf_chunk_result *results, mf_span *spans, int n_chunks, mf_error *err)
+{
+    mf_entries *e = &p->reader->entries;
+    const mf_bad_row *fatal = &p->file.tally.fatal;
+    for (int c = 0; c < n_chunks; c++) {
+        const mf_chunk_result *result = &results[c];
+        MF_TRY(mf_pool_check(&(mf_pool){.refused = result->short_of}, err));
+        mf_tally_add(&p->file.tally, &result->tally);
+        if (fatal->line)
+            return mf_fail(err, MF_EDATA, "%s:%lld: %s", p->in->name, (long long)fatal->line, fatal->why);
+        if (result->n_inheriting > 0 && p->movie < 0)
+            return mf_fail(err, MF_EDATA,
+                           "%s: has ratings above its first movie line, such as '1:'; check --from",
+                           p->in->name);
+        for (int64_t j = 0; j < result->n_inheriting; j++) e->columns[result->span.from + j] = p->movie;
+        if (result->last_item >= 0) p->movie = result->last_item;
+        spans[c] = result->span;
+    }
+    e->count = mf_entries_close_gaps(e, e->count, spans, n_chunks);
+    MF_TRY(mf_interner_check(&p->reader->users, err));
+    return mf_interner_check(&p->reader->items, err);
+}
+
+static int count_chunks(const pass *p, size_t size)
+{
+    int64_t given = (int64_t)p->reader->options->chunk_bytes;
+    if (given) return (int)mf_ceil_div((int64_t)size, given);
+    return (int)mf_clamp((int64_t)size / SMALLEST_CHUNK, 1, CHUNKS_PER_THREAD * omp_get_max_threads());
+}
+
+/* Reads the whole records among the window's first `size` bytes, and consumes them. */
+static mf_status read_window(pass *p, size_t size, mf_pool *pool, mf_error *err)
+{
+    mf_text_reader *reader = p->reader;
+    int n_chunks = count_chunks(p, size);
+    mf_chunk *chunks = MF_NEW(pool, mf_chunk, n_chunks);
+    mf_chunk_result *results = MF_NEW(pool, mf_chunk_result, n_chunks);
+    mf_span *spans = MF_NEW(pool, mf_span, n_chunks);
+    MF_TRY(mf_pool_check(pool, err));
+    mf_chunks_cut(chunks, n_chunks, (mf_text){p->in->data, size}, p->dialect.syntax,
+                  p->in->ended && size == p->in->size);
+    int64_t room = reader->entries.count;
+    for (int c = 0; c < n_chunks; c++) {
+        results[c].first_line = p->line;
+        results[c].span.from = room;
+        p->line += chunks[c].n_lines;
+        room += mf_rows_most(&chunks[c], &p->dialect);
+    }
+    MF_TRY(mf_text_reader_reserve(reader, room, err));
+    mf_row_job job = {&p->dialect, reader->options, &reader->users, &reader->items, &reader->entries};
+#pragma omp parallel for schedule(dynamic) if (n_chunks > 1)
+    for (int c = 0; c < n_chunks; c++) {
+        mf_rows_read(&results[c], &chunks[c], &job);
+        mf_source_release(p->in, chunks[c].begin, chunks[c].end);
+    }
+    mf_source_consume(p->in, (size_t)(chunks[n_chunks - 1].end - p->in->data));
+    return gather(p, results, spans, n_chunks, err);
+}
+
+static size_t usual_window(const pass *p)
+{
+    size_t given = p->reader->options->chunk_bytes;
+    if (given) return given * CHUNKS_PER_THREAD;
+    return p->in->stream ? STREAM_WINDOW
+                         : (size_t)MAPPED_CHUNK * CHUNKS_PER_THREAD * (size_t)omp_get_max_threads();
+}
+
+static mf_status read_windows(pass *p, mf_error *err)
+{
+    mf_source *in = p->in;
+    for (size_t wanted = usual_window(p); in->size > 0 || !in->ended;) {
+        mf_pool pool = {0};
+        MF_TRY(mf_source_fill(in, wanted, err));
+        size_t before = in->size, size = mf_whole_lines(in, in->stream && !in->ended ? SIZE_MAX : wanted);
+        mf_status status = size ? read_window(p, size, &pool, err) : MF_OK;
+        mf_pool_free(&pool);
+        MF_TRY(status);
+        if (in->size == before && wanted > 3 * (size_t)MF_MAX_LINE) return refuse_long_line(p, err);
+        wanted = in->size == before ? 2 * wanted : usual_window(p);
+    }
+    return MF_OK;
+}
+
+static void tell_dialect(const pass *p)
+{
+    mf_text_reader *reader = p->reader;
+    mf_dialect_text text = mf_dialect_describe(&p->dialect);
+    if (strcmp(text.text, reader->told.text) == 0) return;
+    reader->told = text;
+    reader->notes->say("%s: %s", p->in->name, text.text);
+    if (*p->dialect.doubt)
+        reader->notes->warn("%s: %s; if that is wrong, give --columns or --header", p->in->name,
+                            p->dialect.doubt);
+}
+
+/* Flags can leave a file's values or times unread. */
+static void drop_unwanted(mf_dialect *d, const mf_text_options *options)
+{
+    if (d->value_kind == MF_VALUES_NONE) d->columns[MF_ROLE_VALUE] = -1;
+    if (options->pairs_only || options->times == MF_TIME_NONE) d->columns[MF_ROLE_TIME] = -1;
+    d->times_required = options->times != MF_TIME_GUESS;
+}
+
+static mf_status judge(pass *p, int64_t first_entry, mf_error *err)
+{
+    mf_entries *e = &p->reader->entries;
+    const mf_sighting *negative = &p->file.tally.first[MF_SIGHT_NEGATIVE];
+    mf_verdict_skips(&p->file);
+    if (e->count == first_entry)
+        return mf_fail(err, MF_EDATA, "%s: has no entries, so it is empty; check the file", p->in->name);
+    MF_TRY(mf_verdict_values(&p->file, err));
+    if (negative->line && e->value_kind == MF_VALUES_COUNT)
+        return mf_fail(err, MF_EDATA,
+                       "%s:%lld: '%s' is negative, though the name '%s' suggests counts; give --values "
+                       "rating to keep such values, or --values count --skip-bad to leave them out",
+                       p->in->name, (long long)negative->line, negative->text.text,
+                       p->dialect.names[MF_ROLE_VALUE].text);
+    if (e->times && !mf_verdict_times(&p->file, e->times + first_entry, e->count - first_entry))
+        mf_text_reader_lose_times(p->reader);
+    return MF_OK;
+}
+
+/* A given shape has its dialect; NULL guesses a table's. */
+static mf_status read_input(pass *p, const mf_dialect *given, mf_error *err)
+{
+    const mf_text_options *options = p->reader->options;
+    mf_dialect *d = &p->dialect;
+    int64_t first_entry = p->reader->entries.count;
+    MF_TRY(mf_refuse_foreign(p->in, err));
+    MF_TRY(skip_lines(p, err));
+    if (given) {
+        const char *flag = mf_text_flag_given(
+            options, given->shape == MF_SHAPE_ADJACENCY ? MF_FLAGS_OF_TABLES : MF_FLAGS_OF_LISTS);
+        if (flag)
+            return mf_fail(err, MF_EUSAGE, "%s is for tables, and the format of %s is fixed", flag,
+                           p->in->name);
+        *d = *given;
+        if (options->value_kind != MF_GUESS) d->value_kind = (mf_value_kind)options->value_kind;
+    } else {
+        MF_TRY(mf_dialect_guess(d, p->in, p->line, options, err));
+    }
+    drop_unwanted(d, options);
+    tell_dialect(p);
+    skip(p, d->data_start);
+    MF_TRY(mf_text_reader_admit(p->reader, p->in->name, d->value_kind, d->columns[MF_ROLE_TIME] >= 0,
+                                (int32_t[]){-1, -1}, err));
+    MF_TRY(read_windows(p, err));
+    return judge(p, first_entry, err);
+}
+
+static mf_status add(mf_text_reader *reader, mf_source *in, const mf_dialect *given, mf_error *err)
+{
+    pass p = {.reader = reader, .in = in, .line = 1, .movie = -1};
+    p.file = (mf_text_file){
+        .name = in->name, .dialect = &p.dialect, .options = reader->options, .notes = reader->notes};
+    mf_status status = read_input(&p, given, err);
+    mf_pool_free(&p.dialect.pool);
+    return status;
+}
+
+mf_status mf_text_reader_add_table(mf_text_reader *reader, mf_source *in, mf_error *err)
+{
+    return add(reader, in, NULL, err);
+}
+
+mf_status mf_text_reader_add_libmf(mf_text_reader *reader, mf_source *in, mf_error *err)
+{
+    mf_dialect d = {
+        .syntax = {MF_SEPARATOR_SPACES, false}, .width = 3, .widest = 3, .columns = {0, 1, 2, -1}};
+    return add(reader, in, &d, err);
+}
+
+mf_status mf_text_reader_add_netflix(mf_text_reader *reader, mf_source *in, mf_error *err)
+{
+    mf_dialect d = {.shape = MF_SHAPE_NETFLIX,
+                    .syntax = {MF_SEPARATOR_COMMA, false},
+                    .width = 3,
+                    .widest = 3,
+                    .columns = {0, -1, 1, 2}};
+    return add(reader, in, &d, err);
+}
+
+mf_status mf_text_reader_add_adjacency(mf_text_reader *reader, mf_source *in, mf_error *err)
+{
+    mf_separator separator = reader->options->separator;
+    const char *line_end = mf_next_line(in->data, in->data + in->size);
+    mf_text line = {in->data, (size_t)(line_end - in->data)};
+    if (separator == MF_SEPARATOR_GUESS && memchr(line.bytes, ',', line.length) &&
+        !mf_comment_of(line, reader->options->comments))
+        return mf_fail(err, MF_EDATA,
+                       "%s:1: has a comma, which may be part of an ID; give --separator comma, tab or spaces",
+                       in->name);
+    mf_dialect d = {.shape = MF_SHAPE_ADJACENCY,
+                    .syntax = mf_syntax_of(separator == MF_SEPARATOR_GUESS ? MF_SEPARATOR_SPACES : separator,
+                                           reader->options),
+                    .columns = {0, 1, -1, -1},
+                    .value_kind = MF_VALUES_COUNT};
+    return add(reader, in, &d, err);
+}
+
+bool mf_netflix_recognise(const char *bytes, size_t size)
+{
+    size_t at = 0;
+    while (at < size && mf_is_digit(bytes[at])) at++;
+    return at > 0 && at + 1 < size && bytes[at] == ':' && (bytes[at + 1] == '\n' || bytes[at + 1] == '\r');
+}

@@ -1,0 +1,238 @@
+#include "pipeline/convert.h"
+
+#include <sys/stat.h>
+
+#include "base/layout.h"
+#include "formats/matrix_file.h"
+#include "formats/model_file.h"
+#include "formats/text/reader.h"
+
+/* One operand, opened far enough to know its format. */
+typedef struct {
+    const char *path, *name;
+    const mf_format *format;
+    bool is_folder;
+    mf_source source;
+    mf_container container; /* open if the format is our own */
+} input;
+
+static bool is_folder(const char *path)
+{
+    struct stat about;
+    return strcmp(path, "-") != 0 && stat(path, &about) == 0 && S_ISDIR(about.st_mode);
+}
+
+static mf_status open_input(input *in, const char *path, const mf_conversion *job, mf_error *err)
+{
+    *in = (input){.path = path, .name = mf_input_name(path), .format = job->from};
+    if (!in->format && is_folder(path)) in->format = mf_format_recognise_folder(path);
+    in->is_folder = in->format && (in->format->read_folder || in->format->read_model) &&
+                    (is_folder(path) || !(in->format->read || in->format->read_text));
+    if (in->is_folder) return MF_OK;
+    MF_TRY(mf_source_open(&in->source, path, err));
+    if (!in->format) in->format = mf_format_recognise(&in->source);
+    if (in->format != mf_format_named("mf")) return MF_OK;
+    MF_TRY(mf_source_fill(&in->source, SIZE_MAX, err));
+    return mf_container_open(&in->container, &(mf_input){in->name, in->source.data, in->source.size}, err);
+}
+
+static void close_input(input *in)
+{
+    mf_container_close(&in->container);
+    mf_source_close(&in->source);
+}
+
+static mf_status copy_entries(mf_entries *out, mf_matrix *m, mf_error *err)
+{
+    size_t count = (size_t)m->n_entries;
+    MF_TRY(mf_matrix_to_layout(m, MF_COO, err));
+    out->value_kind = m->value_kind;
+    out->count = m->n_entries;
+    out->rows = mf_pool_copy(&out->pool, m->rows, count, sizeof *m->rows);
+    out->columns = mf_pool_copy(&out->pool, m->indices, count, sizeof *m->indices);
+    out->values = mf_pool_copy(&out->pool, m->values, count, sizeof *m->values);
+    if (m->times) out->times = mf_pool_copy(&out->pool, m->times, count, sizeof *m->times);
+    MF_TRY(mf_ids_copy(&out->users, &out->pool, &m->users, err));
+    return mf_ids_copy(&out->items, &out->pool, &m->items, err);
+}
+
+static mf_status read_container(mf_entries *out, const input *in, mf_error *err)
+{
+    mf_matrix m = {0};
+    mf_status status = mf_matrix_decode(&m, &in->container, err);
+    if (status == MF_OK) status = copy_entries(out, &m, err);
+    mf_matrix_free(&m);
+    return status;
+}
+
+/* What --values and --times none ask of an input that is not text. */
+static mf_status relabel(mf_entries *e, const char *name, const mf_text_options *options, mf_error *err)
+{
+    if (options->times == MF_TIME_NONE) e->times = NULL;
+    if (options->value_kind == MF_GUESS) return MF_OK;
+    e->value_kind = (mf_value_kind)options->value_kind;
+    for (int64_t j = 0; j < e->count && e->value_kind != MF_VALUES_RATING; j++) {
+        if (e->value_kind == MF_VALUES_NONE) e->values[j] = 1;
+        if (e->values[j] < 0)
+            return mf_fail(err, MF_EDATA,
+                           "%s: has the value %g, and a count cannot be negative; give --values rating", name,
+                           e->values[j]);
+    }
+    return MF_OK;
+}
+
+static mf_status read_entries(mf_entries *out, input *in, mf_conversion *job, mf_error *err)
+{
+    if (in->container.header)
+        MF_TRY(read_container(out, in, err));
+    else if (in->is_folder && in->format->read_folder)
+        MF_TRY(in->format->read_folder(out, in->path, job, err));
+    else if (!in->is_folder && in->format->read)
+        MF_TRY(in->format->read(out, &in->source, job, err));
+    else
+        return mf_fail(err, MF_EUSAGE, "%s: is not a matrix; convert a model on its own, to mf", in->name);
+    return relabel(out, in->name, &job->text, err);
+}
+
+static bool is_text(const input *in)
+{
+    return !in->is_folder && in->format->read_text;
+}
+
+static mf_status add_input(mf_text_reader *reader, input *in, mf_conversion *job, mf_error *err)
+{
+    if (is_text(in)) return in->format->read_text(reader, &in->source, err);
+    mf_entries more = {0};
+    mf_status status = read_entries(&more, in, job, err);
+    if (status == MF_OK) status = mf_text_reader_add_entries(reader, &more, in->name, err);
+    mf_entries_free(&more);
+    return status;
+}
+
+/* Reads `in`, which is open, and then the inputs at `others` through it. */
+static mf_status join_inputs(mf_entries *out, input *in, const char *const *others, int n_others,
+                             mf_conversion *job, mf_error *err)
+{
+    mf_text_reader reader = {0};
+    mf_status status = mf_text_reader_start(&reader, &job->text, &job->notes, err);
+    for (int i = 0; status == MF_OK && i <= n_others; i++) {
+        if (i > 0) status = open_input(in, others[i - 1], job, err);
+        if (status == MF_OK) status = add_input(&reader, in, job, err);
+        close_input(in);
+    }
+    if (status == MF_OK) status = mf_text_reader_finish(&reader, out, err);
+    mf_text_reader_free(&reader);
+    return status;
+}
+
+static void tell_duplicates(const mf_matrix *m, int64_t n_read, const mf_conversion *job)
+{
+    static const char *const rules[] = {"the later row wins", "values add up", "values are averaged"};
+    mf_duplicates rule = mf_duplicates_resolve(job->duplicates, m->value_kind);
+    long long merged = n_read - m->n_entries;
+    if (merged == 0) return;
+    const char *how = rule == MF_DUPLICATES_LATEST && m->times ? "the latest time wins" : rules[rule];
+    job->notes.say("merged %lld duplicate%s: %s", merged, merged == 1 ? "" : "s",
+                   m->value_kind == MF_VALUES_NONE ? "each pair is kept once" : how);
+}
+
+static mf_status assemble(mf_matrix *out, mf_entries *entries, const char *name, const mf_conversion *job,
+                          mf_error *err)
+{
+    int64_t n_read = entries->count;
+    mf_status status = mf_entries_assemble(out, entries, job->duplicates, err);
+    if (status == MF_OK) tell_duplicates(out, n_read, job);
+    if (status == MF_EDATA && name) mf_error_locate(err, name);
+    return status;
+}
+
+/* Our own matrix, alone and unchanged, keeps its layout, its order and its groups, and is not copied. */
+static mf_status adopt_container(mf_matrix *out, input *in, mf_error *err)
+{
+    MF_TRY(mf_matrix_decode(out, &in->container, err));
+    mf_source_detach(&in->source, &out->pool);
+    return MF_OK;
+}
+
+static mf_status read_matrix(mf_matrix *out, input *in, const char *const *others, int n_others,
+                             mf_conversion *job, mf_error *err)
+{
+    const char *name = n_others ? NULL : in->name, *flag = mf_text_flag_given(&job->text, MF_FLAGS_OF_TEXT);
+    bool alone = n_others == 0 && !is_text(in);
+    if (alone && flag && !job->to->write_job)
+        return mf_fail(err, MF_EUSAGE, "%s is for rows of text, and %s is in the format %s", flag, name,
+                       in->format->name);
+    if (alone && in->container.header && job->text.value_kind == MF_GUESS && job->text.times != MF_TIME_NONE)
+        return adopt_container(out, in, err);
+    mf_entries entries = {0};
+    mf_status status =
+        alone ? read_entries(&entries, in, job, err) : join_inputs(&entries, in, others, n_others, job, err);
+    close_input(in);
+    if (status == MF_OK) status = assemble(out, &entries, name, job, err);
+    mf_entries_free(&entries);
+    return status;
+}
+
+static mf_status load(mf_matrix *out, const char *path, mf_conversion *job, mf_error *err)
+{
+    input in;
+    mf_status status = open_input(&in, path, job, err);
+    if (status == MF_OK) status = read_matrix(out, &in, NULL, 0, job, err);
+    close_input(&in);
+    return status ? status : mf_matrix_to_layout(out, MF_CSR, err);
+}
+
+static mf_status convert_matrix(mf_matrix *m, mf_output *out, input *first, mf_conversion *job, mf_error *err)
+{
+    if (!job->to->write)
+        return mf_fail(err, MF_EUSAGE, "--to %s is for models, and %s is not one", job->to->name,
+                       first->name);
+    MF_TRY(mf_output_open(out, job->output, job->to->is_binary ? MF_OUTPUT_BINARY : MF_OUTPUT_TEXT, err));
+    MF_TRY(read_matrix(m, first, job->inputs + 1, job->n_inputs - 1, job, err));
+    MF_TRY(mf_matrix_to_layout(m, job->layout == MF_GUESS ? MF_CSR : (mf_layout)job->layout, err));
+    MF_TRY(job->to->write(m, out, job, err));
+    return mf_output_commit(out, err);
+}
+
+static mf_status convert_model(mf_model *model, mf_output *out, input *in, mf_conversion *job, mf_error *err)
+{
+    bool to_container = job->to == mf_format_named("mf");
+    if (job->n_inputs > 1 || job->layout != MF_GUESS || job->text.value_kind != MF_GUESS ||
+        job->duplicates != MF_DUPLICATES_BY_KIND || mf_text_flag_given(&job->text, MF_FLAGS_OF_TEXT))
+        return mf_fail(err, MF_EUSAGE, "%s is a model, which takes no other input and no flag for matrices",
+                       in->name);
+    if (in->is_folder ? !to_container && !job->to->write_model : !job->to->write_model)
+        return mf_fail(err, MF_EDATA, "%s: is a model, not a matrix; export it with --to npy or --to csv",
+                       in->name);
+    MF_TRY(in->is_folder ? in->format->read_model(model, in->path, job, err)
+                         : mf_model_decode(model, &in->container, err));
+    if (!to_container) return job->to->write_model(model, job, err);
+    MF_TRY(mf_output_open(out, job->output, MF_OUTPUT_DURABLE, err));
+    MF_TRY(mf_model_write(model, out, err));
+    return mf_output_commit(out, err);
+}
+
+static bool is_model(const input *in)
+{
+    return in->container.header ? strcmp(in->container.kind, "model") == 0
+                                : in->is_folder && !in->format->read_folder;
+}
+
+mf_status mf_convert(mf_matrix *written, mf_conversion *job, mf_error *err)
+{
+    if (job->layout != MF_GUESS && !job->to->has_layouts)
+        return mf_fail(err, MF_EUSAGE, "--to %s has no --layout", job->to->name);
+    job->load = load;
+    if (job->to->write_job) return job->to->write_job(job, err);
+    input first;
+    mf_model model = {0};
+    mf_output out = {0};
+    mf_status status = open_input(&first, job->inputs[0], job, err);
+    if (status == MF_OK)
+        status = is_model(&first) ? convert_model(&model, &out, &first, job, err)
+                                  : convert_matrix(written, &out, &first, job, err);
+    mf_output_close(&out);
+    mf_model_free(&model);
+    close_input(&first);
+    return status;
+}
