@@ -5,31 +5,20 @@
 #include <zlib.h>
 
 #include "base/numbers.h"
+#include "formats/crc.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "arrays are mapped as they lie in the file");
 
 const char *const mf_dtype_names[] = {"I64", "F32", "I32", "U8"};
 const int mf_dtype_sizes[] = {8, 4, 4, 1};
 
-/* Spans are summed in pieces and combined, so that an array of a few spans still fills every core. */
-enum { PIECE = 2 << 20, PIECES_PER_SPAN = MF_CRC_SPAN / PIECE };
-
 char *mf_array_checksums(mf_pool *pool, const char *data, size_t size)
 {
-    int64_t n_pieces = mf_ceil_div((int64_t)size, PIECE), n_spans = mf_ceil_div(n_pieces, PIECES_PER_SPAN);
-    uLong *sums = MF_NEW(pool, uLong, n_pieces);
-    char *text = MF_NEW(pool, char, (MF_CRC_DIGITS + 1) * n_spans + 1);
-    if (!sums || !text) return NULL;
-#pragma omp parallel for if (n_pieces > 1)
-    for (int64_t p = 0; p < n_pieces; p++)
-        sums[p] = crc32(0, (const Bytef *)data + p * PIECE, (uInt)mf_min(PIECE, (int64_t)size - p * PIECE));
-
+    char *text = MF_NEW(pool, char, (MF_CRC_DIGITS + 1) * mf_ceil_div((int64_t)size, MF_CRC_SPAN) + 1);
     char *end = text;
-    for (int64_t span = 0; span < n_spans; span++) {
-        uLong sum = 0;
-        for (int64_t p = span * PIECES_PER_SPAN; p < mf_min(n_pieces, (span + 1) * PIECES_PER_SPAN); p++)
-            sum = crc32_combine(sum, sums[p], mf_min(PIECE, (int64_t)size - p * PIECE));
-        end += sprintf(end, "%s%08lx", span ? "," : "", sum);
+    for (size_t at = 0; text && at < size; at += MF_CRC_SPAN) {
+        uint32_t sum = mf_crc32(0, data + at, (size_t)mf_min(MF_CRC_SPAN, (int64_t)(size - at)));
+        end += sprintf(end, "%s%08x", at ? "," : "", sum);
     }
     return text;
 }
