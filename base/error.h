@@ -19,6 +19,13 @@ void mf_error_set(mf_error *err, const char *format, ...) MF_PRINTF(2);
 /* Puts "PLACE: " before the message, for a caller that knows the place when its callee does not. */
 void mf_error_locate(mf_error *err, const char *place);
 
+/* Yields `status`, and locates the message if that is a failure. */
+static inline mf_status mf_error_at(mf_status status, const char *place, mf_error *err)
+{
+    if (status != MF_OK) mf_error_locate(err, place);
+    return status;
+}
+
 /* Sets the message and yields `status`. A macro, so that static analysis sees the value. */
 #define mf_fail(err, status, ...) (mf_error_set(err, __VA_ARGS__), (status))
 

@@ -36,4 +36,8 @@ void mf_pool_release(mf_pool *pool, void *memory);
 MF_MUST_USE mf_status mf_pool_check(const mf_pool *pool, mf_error *err);
 void mf_pool_free(mf_pool *pool);
 
+/* The most memory that this process could ever have. The kernel grants more and kills the process later, so
+ * a size that a file only claims is held against this first. */
+uint64_t mf_memory_limit(void);
+
 #endif

@@ -48,11 +48,7 @@ static mf_status run(const options *opt, const char *input, mf_matrix *m, mf_out
     MF_TRY(mf_matrix_read(m, input, err));
     const mf_matrix before = *m; /* only its sizes and layout are read */
     MF_TRY(mf_matrix_to_layout(m, MF_CSR, err));
-    mf_status status = mf_filter(m, &opt->filter, &counts, err);
-    if (status != MF_OK) {
-        mf_error_locate(err, mf_input_name(input));
-        return status;
-    }
+    MF_TRY(mf_error_at(mf_filter(m, &opt->filter, &counts, err), mf_input_name(input), err));
     MF_TRY(mf_matrix_to_layout(m, before.layout, err));
     MF_TRY(mf_matrix_write(m, out, err));
     MF_TRY(mf_output_commit(out, err));

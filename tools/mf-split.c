@@ -148,11 +148,7 @@ static mf_status run(const options *opt, const char *input, mf_matrix *all, mf_o
     MF_TRY(mf_matrix_read(all, input, err));
     mf_layout layout = all->layout;
     MF_TRY(mf_matrix_to_layout(all, MF_CSR, err));
-    mf_status status = mf_split(&plan, &all->pool, all, &opt->split, err);
-    if (status != MF_OK) {
-        mf_error_locate(err, mf_input_name(input));
-        return status;
-    }
+    MF_TRY(mf_error_at(mf_split(&plan, &all->pool, all, &opt->split, err), mf_input_name(input), err));
     if (opt->no_times) all->times = NULL;
     for (mf_part p = 0; p < MF_PARTS && opt->paths[p]; p++)
         MF_TRY(write_part(all, &plan, p, layout, &outs[p], err));
