@@ -1,7 +1,5 @@
 #include "pipeline/baseline.h"
 
-#include <string.h>
-
 #include "base/numbers.h"
 
 /* The ridge is the noise's variance over the biases': a row counts as having RIDGE more entries, all at the
@@ -38,7 +36,6 @@ mf_status mf_baseline_fit(mf_model *model, const mf_matrix *ratings, mf_error *e
     mf_pool pool = {0};
     int64_t *sums = MF_NEW(&pool, int64_t, (size_t)n_slices * n_items);
     MF_TRY(mf_pool_check(&pool, err));
-    memset(model->items.baseline_bias, 0, n_items * sizeof(float));
 #pragma omp parallel num_threads(n_slices)
     for (int sweep = 0; sweep < SWEEPS; sweep++) {
 #pragma omp for

@@ -10,23 +10,22 @@ static double knob(const char *name, double otherwise)
 }
 
 /* The length of a starting row, at any rank. */
-#define START_LENGTH knob("START", 0.2)
+#define START_LENGTH knob("START", 0.15)
 
 /* Predicting the mean has an RMSE of 1 on standardised values. */
 static const double DIVERGED_RMSE = 3;
 
 /* Cold rows start at zero, and no update reaches them. */
-static void draw_start(mf_model_side *side, int32_t rank, double scale, uint64_t key)
+static void draw_start(mf_model_side *side, int32_t rank, uint64_t key)
 {
     float spread = (float)(START_LENGTH * sqrt(3.0 / rank) * 0x1p-31);
-    double from_baseline = knob("BASE", 1);
 #pragma omp parallel for
     for (int32_t row = 0; row < side->ids.count; row++) {
         uint64_t row_key = mf_random(key, row);
         float *factors = side->factors + (size_t)row * rank;
         for (int32_t f = 0; f < rank; f++)
             factors[f] = side->counts[row] ? spread * (float)(int32_t)(uint32_t)mf_random(row_key, f) : 0;
-        side->bias[row] = (float)(from_baseline * side->baseline_bias[row] / scale);
+        side->bias[row] = 0;
     }
 }
 
@@ -51,8 +50,8 @@ mf_status mf_sgd_begin(mf_sgd *out, mf_model *model, const mf_matrix *ratings, m
     out->gradients = MF_NEW(&out->pool, mf_gradient_sums, out->n_groups);
     out->widened = MF_NEW(&out->pool, int32_t, out->n_groups);
     MF_TRY(mf_pool_check(&out->pool, err));
-    draw_start(&model->users, model->rank, model->scale, mf_random(seed, FOR_USERS));
-    draw_start(&model->items, model->rank, model->scale, mf_random(seed, FOR_ITEMS));
+    draw_start(&model->users, model->rank, mf_random(seed, FOR_USERS));
+    draw_start(&model->items, model->rank, mf_random(seed, FOR_ITEMS));
     return out->backend->train_begin(compute->device, &out->trainer, &out->job, err);
 }
 

@@ -57,7 +57,6 @@ static mf_status choose_epochs(mf_model *model, mf_train_report *report, workspa
     mf_train_run trial = {&w->kept, &w->held, &report->settings, &w->compute, request->holdout_listener,
                           true};
     MF_TRY(mf_matrix_count(model->users.counts, model->items.counts, &w->kept, err));
-    MF_TRY(mf_baseline_fit(model, &w->kept, err));
     MF_TRY(mf_train_loop(model, &trial, &report->holdout, err));
     report->settings.epochs = report->holdout.epoch_kept;
     mf_matrix_free(&w->kept);

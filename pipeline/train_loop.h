@@ -30,7 +30,7 @@ typedef struct {
     int32_t n_groups, n_widened;
 } mf_train_outcome;
 
-/* Fits `model`, whose counts, mean, scale, range and baseline are set. Given epochs, it runs them all and
+/* Fits `model`, whose counts, mean, scale and range are set. Given epochs, it runs them all and
  * keeps the last; otherwise it stops once validation no longer improves, and keeps the best. */
 MF_MUST_USE mf_status mf_train_loop(mf_model *model, const mf_train_run *run, mf_train_outcome *outcome,
                                     mf_error *err);

@@ -51,10 +51,11 @@ static double sparseness(const mf_model_side *side)
 }
 
 /* Lambda removes the directions whose singular value, in the count-weighted matrix, lies below it. Pure noise
- * of variance 1 reaches the sum of the two sides' sparseness, so lambda is a fixed share of that. */
+ * of variance 1 reaches the sum of the two sides' sparseness, so lambda is a share of that. On very sparse
+ * data it would remove the signal too; there it is capped, and stopping early does the rest. */
 static double default_lambda(const mf_model *model)
 {
-    return tidy(0.3 * (sparseness(&model->users) + sparseness(&model->items)));
+    return tidy(fmin(0.05, 0.3 * (sparseness(&model->users) + sparseness(&model->items))));
 }
 
 /* Fitting a value z deviations from the mean takes |p|^2 + |q|^2 of 2z, and a step overshoots once lr times

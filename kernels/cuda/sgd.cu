@@ -1,0 +1,159 @@
+/* SGD's trainer on the GPU. */
+#include "kernels/cuda/operations.cuh"
+#include "kernels/cuda/score.cuh"
+#include "kernels/cuda/sgd_epoch.cuh"
+#include "kernels/cuda/sgd_factors.cuh"
+#include <cstdio>
+
+namespace mf
+{
+namespace
+{
+
+/* How much work is in flight. Entries that teams hold at the same moment do not see each other's steps, so
+ * they are kept to a small share of the data: small data gets short runs, and then fewer teams. */
+struct Schedule {
+    StreamShape shape;
+    int n_warps;
+    float user_share, item_share; /* of a row's entries, how many are in flight */
+};
+
+Schedule plan(const mf_device *dev, const EpochKernel &kernel, int64_t n_entries)
+{
+    constexpr int SHORTEST_RUN = 8, LONGEST_RUN = 128, RUN_PER_USER = 8;
+    int64_t most_in_flight = n_entries / knob("ROUNDS", 64), teams = kernel.teams_per_warp();
+    int64_t run = most_in_flight / (kernel.resident_warps(dev, kernel.largest_tile()) * teams);
+    run = knob("RUN", mf_clamp(run, SHORTEST_RUN, LONGEST_RUN));
+    int tile = int(knob("TILE", mf_min(run / RUN_PER_USER, kernel.largest_tile())));
+    int n_warps = int(mf_clamp(most_in_flight / (run * teams), 1, kernel.resident_warps(dev, tile)));
+    /* A team holds its users for a whole run, and an item for the tile's entries and one ahead. */
+    float others = float(n_warps * teams - 1) / float(n_entries);
+    if (getenv("SHOW")) fprintf(stderr, "[tile %d run %d warps %d] ", tile, int(run), n_warps);
+    return {{tile, int(teams), int(run)}, n_warps, fminf(1, others * run), fminf(1, others * (tile + 1))};
+}
+
+/* Sums the copies of the tables into `out`, a pair of doubles for each group. */
+void sum_gradients(GradientTables tables, int width, mf_gradient_sums *out)
+{
+    for_each(int64_t(tables.n_groups) * (width + 1), [=] __device__(int64_t i) {
+        int64_t group = i / (width + 1), f = i % (width + 1);
+        double sum = 0;
+        for (int64_t table = group; table < int64_t(tables.copies) * tables.n_groups;
+             table += tables.n_groups)
+            sum += f < width ? tables.sums[table * width + f] : tables.squares[table];
+        if (f < width)
+            atomicAdd(&out[group].squared_sum, sum * sum);
+        else
+            out[group].sum_of_squares = sum;
+    });
+}
+
+} // namespace
+} // namespace mf
+
+struct mf_trainer {
+    mf_device *dev;
+    mf_train_job job;
+    mf::EpochKernel kernel;
+    mf::Schedule schedule;
+    mf::Stream stream; /* before the factors, so that its temporary copy of the ratings is gone by then */
+    mf::Factors users, items;
+    mf::DevicePairs valid;
+    mf::Buffer<mf::EpochCounters> counters{1};
+    int n_groups, copies, width;
+    mf::Buffer<float> gradient_sums, gradient_squares;
+    mf::Buffer<mf_gradient_sums> gradient_totals;
+
+    mf_trainer(mf_device *device, const mf_train_job &j)
+        : dev(device), job(j), kernel(j.model->rank, j.precision),
+          schedule(mf::plan(dev, kernel, j.ratings->n_entries)),
+          stream(mf::build_stream(dev, j, schedule.shape)),
+          users(dev, &j.model->users,
+                {j.model->rank, j.precision, j.ratings->user_groups, 0, schedule.user_share, false}),
+          items(dev, &j.model->items,
+                {j.model->rank, j.precision, j.ratings->item_groups, users.n_groups(), schedule.item_share,
+                 true}),
+          valid(dev, j.valid), n_groups(j.precision == MF_MIXED ? users.n_groups() + items.n_groups() : 0),
+          copies(int(mf_clamp(8192 / (n_groups + 1), 1, 32))), width(mf::row_units(j.model->rank) * mf::UNIT),
+          gradient_sums(size_t(copies) * n_groups * width), gradient_squares(size_t(copies) * n_groups),
+          gradient_totals(n_groups)
+    {
+        mf::check(cudaDeviceSynchronize());
+    }
+
+    void run_epoch(const mf_epoch &epoch, mf_epoch_result &result)
+    {
+        bool samples = epoch.sample_share > 0;
+        mf::GradientTables tables{gradient_sums.get(), gradient_squares.get(), copies, n_groups};
+        counters.zero();
+        if (samples) {
+            gradient_sums.zero();
+            gradient_squares.zero();
+            gradient_totals.zero();
+        }
+        mf::WriteMode mode{job.rounding == MF_ROUND_STOCHASTIC, dev->generation >= 90};
+        kernel.launch({stream.view(), users.view(), items.view(), epoch, job.lambda, mode, schedule.n_warps,
+                       counters.get(), tables, float(mf::knob("CB", 1)), float(mf::knob("CF", 2)),
+                       int(mf::knob("NOBIAS", 0))});
+        if (samples) {
+            mf::sum_gradients(tables, width, gradient_totals.get());
+            gradient_totals.copy_to(dev, result.gradients);
+        }
+        mf::EpochCounters counted;
+        counters.copy_to(dev, &counted);
+        result.squared_error = counted.squared_error;
+    }
+};
+
+namespace mf
+{
+
+mf_status train_begin(mf_device *dev, mf_trainer **out, const mf_train_job *job, mf_error *err)
+{
+    *out = nullptr;
+    if (job->ratings->items.count > MOST_ITEMS)
+        return mf_fail(err, MF_EDEVICE, "SGD on the GPU takes up to %d items; use --device cpu", MOST_ITEMS);
+    return guarded(err, [&] { *out = new mf_trainer(dev, *job); });
+}
+
+mf_status train_epoch(mf_trainer *t, const mf_epoch *epoch, mf_epoch_result *result, mf_error *err)
+{
+    return guarded(err, [&] { t->run_epoch(*epoch, *result); });
+}
+
+mf_status train_widen(mf_trainer *t, int32_t group, mf_error *err)
+{
+    int32_t user_groups = t->users.n_groups();
+    return guarded(
+        err, [&] { group < user_groups ? t->users.widen(group) : t->items.widen(group - user_groups); });
+}
+
+mf_status train_score(mf_trainer *t, float *scores, mf_error *err)
+{
+    return guarded(err, [&] {
+        t->valid.score(t->dev, t->users.view(), t->items.view(), t->job.model->rank, 0, scores);
+    });
+}
+
+mf_status train_keep(mf_trainer *t, mf_error *err)
+{
+    return guarded(err, [&] {
+        t->users.keep();
+        t->items.keep();
+    });
+}
+
+mf_status train_fetch(mf_trainer *t, mf_error *err)
+{
+    return guarded(err, [&] {
+        t->users.fetch(t->dev);
+        t->items.fetch(t->dev);
+    });
+}
+
+void train_end(mf_trainer *t)
+{
+    delete t;
+}
+
+} // namespace mf

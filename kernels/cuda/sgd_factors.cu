@@ -1,0 +1,87 @@
+#include "kernels/cuda/sgd_factors.cuh"
+
+#include "kernels/cuda/sgd_stream.cuh"
+
+namespace mf
+{
+
+Factors::Factors(mf_device *dev, mf_model_side *host, const Options &options)
+    : host_(host), rank_(options.rank),
+      extras_stride_(options.spread_extras ? knob("STRIDE", 32 / sizeof(RowExtras)) : 1),
+      first_group_(options.first_group), starts_{0},
+      kept_factors_(dev, host->factors, size_t(host->ids.count) * options.rank),
+      kept_bias_(dev, host->bias, host->ids.count), places_(host->ids.count), groups_(host->ids.count),
+      extras_(size_t(host->ids.count) * extras_stride_)
+{
+    if (options.precision == MF_MIXED)
+        starts_.insert(starts_.end(), options.groups.ends, options.groups.ends + options.groups.count);
+    else
+        starts_.push_back(host->ids.count);
+    buffers_.resize(starts_.size() - 1);
+    for (int32_t group = 0; group < n_groups(); group++)
+        place_group(group, options.precision == MF_FP32, true);
+    load_extras(dev, options.in_flight_share);
+}
+
+SideView Factors::view() const
+{
+    return {buffers_[0].get(), places_.get(), groups_.get(), extras_.get(), extras_stride_, row_units(rank_)};
+}
+
+/* Moves a group to a new buffer, from the kept factors or from its present one. */
+void Factors::place_group(int32_t group, bool wide, bool from_kept)
+{
+    int rank = rank_, units = row_units(rank), width = units * UNIT;
+    int32_t first = starts_[group], count = starts_[group + 1] - first, number = first_group_ + group;
+    Buffer<uint4> buffer(size_t(count) * units * (wide ? 2 : 1));
+    void *rows = buffer.get();
+    const float *kept = kept_factors_.get() + size_t(first) * rank;
+    Place *places = places_.get() + first;
+    int32_t *groups = groups_.get() + first;
+
+    for_each(int64_t(count) * width, [=] __device__(int64_t i) {
+        int64_t row = i / width;
+        int f = int(i % width);
+        float value = f >= rank ? 0 : from_kept ? kept[row * rank + f] : Row{places[row], units}[f];
+        Row{Place::of(rows, row, units, wide), units}.set(f, value);
+    });
+    for_each(count, [=] __device__(int64_t row) {
+        places[row] = Place::of(rows, row, units, wide);
+        groups[row] = number;
+    });
+    buffers_[group] = std::move(buffer);
+}
+
+void Factors::load_extras(mf_device *dev, float in_flight_share)
+{
+    Buffer<int64_t> row_counts(dev, host_->counts, host_->ids.count);
+    const int64_t *counts = row_counts.get();
+    const float *bias = kept_bias_.get();
+    SideView side = view();
+    for_each(host_->ids.count, [=] __device__(int64_t row) {
+        side.extra(row) = {bias[row], 1 / fmaxf(in_flight_share * counts[row], 1e-9f)};
+    });
+}
+
+void Factors::widen(int32_t group)
+{
+    place_group(group, true, false);
+}
+
+void Factors::keep()
+{
+    SideView side = view();
+    float *factors = kept_factors_.get(), *bias = kept_bias_.get();
+    int rank = rank_;
+    for_each(kept_factors_.size(), [=] __device__(int64_t i) { factors[i] = side.row(i / rank)[i % rank]; });
+    for_each(kept_bias_.size(), [=] __device__(int64_t row) { bias[row] = side.bias(row); });
+    check(cudaDeviceSynchronize());
+}
+
+void Factors::fetch(mf_device *dev) const
+{
+    kept_factors_.copy_to(dev, host_->factors);
+    kept_bias_.copy_to(dev, host_->bias);
+}
+
+} // namespace mf

@@ -1,0 +1,47 @@
+/* The memory behind one axis's factors and biases: a buffer for each group of rows. */
+#pragma once
+
+#include <vector>
+
+#include "kernels/cuda/sgd_rows.cuh"
+
+namespace mf
+{
+
+class Factors
+{
+  public:
+    struct Options {
+        int rank;
+        mf_precision precision;
+        mf_groups groups;      /* used when the precision is mixed */
+        int32_t first_group;   /* the through number of the first */
+        float in_flight_share; /* of a row's entries, how many are being worked on at once */
+        bool spread_extras;    /* a sector for each bias, so that busy rows do not queue behind each other */
+    };
+
+    Factors(mf_device *dev, mf_model_side *host, const Options &options);
+
+    SideView view() const;
+    int32_t n_groups() const { return int32_t(buffers_.size()); }
+    void widen(int32_t group);
+    void keep();
+    void fetch(mf_device *dev) const;
+
+    /* These two launch lambdas, which nvcc allows only in public members. */
+    void place_group(int32_t group, bool wide, bool from_kept);
+    void load_extras(mf_device *dev, float in_flight_share);
+
+  private:
+    mf_model_side *host_;
+    int rank_, extras_stride_;
+    int32_t first_group_;
+    std::vector<int32_t> starts_;        /* [groups + 1] */
+    std::vector<Buffer<uint4>> buffers_; /* [groups] */
+    Buffer<float> kept_factors_, kept_bias_;
+    Buffer<Place> places_;
+    Buffer<int32_t> groups_;
+    Buffer<RowExtras> extras_;
+};
+
+} // namespace mf
