@@ -16,17 +16,22 @@ static bool add_groups(json_t *line, const char *key, mf_group_list list)
     return json_object_set_new(line, key, array) != 0 || failed;
 }
 
+static bool add_real(json_t *line, const char *key, double value)
+{
+    return !isnan(value) && json_object_set_new(line, key, json_real(value)) != 0;
+}
+
 static bool add_optional_keys(json_t *line, const mf_epoch_record *r)
 {
-    return (!isnan(r->valid_rmse) && json_object_set_new(line, "valid_rmse", json_real(r->valid_rmse))) ||
+    return add_real(line, "lr", r->lr) || add_real(line, "train_rmse", r->train_rmse) ||
+           add_real(line, "valid_rmse", r->valid_rmse) ||
            add_groups(line, "widened_user_groups", r->widened_users) ||
            add_groups(line, "widened_item_groups", r->widened_items);
 }
 
 mf_status mf_train_log_write(mf_output *out, const mf_epoch_record *record, mf_error *err)
 {
-    json_t *line = json_pack("{si sf sf sf}", "epoch", record->epoch, "seconds", record->seconds, "lr",
-                             record->lr, "train_rmse", record->train_rmse);
+    json_t *line = json_pack("{si sf}", "epoch", record->epoch, "seconds", record->seconds);
     char *text = line && !add_optional_keys(line, record) ? json_dumps(line, JSON_REAL_PRECISION(7)) : NULL;
     json_decref(line);
     if (!text) return mf_fail(err, MF_ENOMEM, "%s: out of memory; free some and try again", out->name);

@@ -11,12 +11,13 @@ typedef struct {
     const int32_t *groups; /* numbered from 0 on their axis */
 } mf_group_list;
 
+/* A NAN is left out. */
 typedef struct {
     int32_t epoch;  /* from 1 */
     double seconds; /* the epoch's own work, without validation */
     double lr;
     double train_rmse; /* of the updates, each before its step, in the input's units */
-    double valid_rmse; /* NAN without validation */
+    double valid_rmse;
     mf_group_list widened_users, widened_items; /* the groups that moved to fp32 after this epoch */
 } mf_epoch_record;
 

@@ -3,12 +3,10 @@
 #ifndef MF_KERNELS_BACKEND_H
 #define MF_KERNELS_BACKEND_H
 
-#include "kernels/train.h"
+#include "kernels/als.h"
+#include "kernels/sgd.h"
 
 enum { MF_BACKEND_ABI = 1, MF_DEVICE_NAME_SIZE = 128 };
-
-typedef struct mf_device mf_device;   /* private to each back end */
-typedef struct mf_trainer mf_trainer; /* likewise: ratings and factors resident on the device */
 
 /* One axis of `group`. Rows go by ascending count, equal counts in their old order. A group closes once it
  * has ceil(rows / wanted) members, but never between equal counts. */
@@ -30,17 +28,9 @@ typedef struct {
     mf_status (*group)(mf_device *dev, mf_matrix *out, const mf_matrix *in, const mf_grouping *users,
                        const mf_grouping *items, mf_error *err);
 
-    /* The caller ends a trainer even when train_begin failed. train_epoch returns once the device is done. */
-    mf_status (*train_begin)(mf_device *dev, mf_trainer **out, const mf_train_job *job, mf_error *err);
-    mf_status (*train_epoch)(mf_trainer *t, const mf_epoch *epoch, mf_epoch_result *result, mf_error *err);
-    /* Mixed precision: moves one group to fp32, keeping every value. */
-    mf_status (*train_widen)(mf_trainer *t, int32_t group, mf_error *err);
-    /* The standardised scores of the job's validation pairs. */
-    mf_status (*train_score)(mf_trainer *t, float *scores, mf_error *err);
-    /* train_keep remembers the present factors and biases; train_fetch leaves those in the job's model. */
-    mf_status (*train_keep)(mf_trainer *t, mf_error *err);
-    mf_status (*train_fetch)(mf_trainer *t, mf_error *err);
-    void (*train_end)(mf_trainer *t);
+    /* Training, one table for each family of algorithms. */
+    const mf_sgd_operations *sgd;
+    const mf_als_operations *als;
 
     /* scores[j] = the unclipped score of pair j. */
     mf_status (*score)(mf_device *dev, const mf_model *model, const mf_pairs *pairs, float *scores,

@@ -1,6 +1,23 @@
-#include "pipeline/sgd.h"
-
+/* SGD as an algorithm of the training loop. */
+#include <stdio.h>
 #include <stdlib.h>
+
+#include "pipeline/algorithm.h"
+#include "pipeline/sgd_defaults.h"
+#include "pipeline/standardised.h"
+
+typedef struct {
+    const mf_train_settings *settings;
+    const mf_sgd_operations *operations;
+    mf_sgd_job job;
+    mf_sgd_trainer *trainer;
+    int32_t epoch;
+    /* Mixed precision: one element for each group, the users' and then the items'. */
+    mf_group_watch *watches;
+    mf_gradient_sums *gradients;
+    int32_t *widened; /* behind the lists in the latest record */
+    mf_pool pool;
+} sgd_state;
 
 enum { FOR_USERS, FOR_ITEMS, FOR_LAYOUT, FOR_EPOCHS }; /* what a random stream is for */
 
@@ -29,59 +46,74 @@ static void draw_start(mf_model_side *side, int32_t rank, uint64_t key)
     }
 }
 
-mf_status mf_sgd_begin(mf_sgd *out, mf_model *model, const mf_matrix *ratings, mf_pairs valid,
-                       const mf_train_settings *settings, const mf_compute *compute, mf_error *err)
+static mf_status begin(void *state, const mf_fit *fit, mf_error *err)
 {
-    uint64_t seed = (uint64_t)settings->seed;
-    out->settings = settings;
-    out->backend = compute->backend;
-    out->job = (mf_train_job){.ratings = ratings,
-                              .mean = (float)model->mean,
-                              .scale = (float)model->scale,
-                              .model = model,
-                              .valid = valid,
-                              .precision = (mf_precision)settings->precision,
-                              .rounding = (mf_rounding)settings->rounding,
-                              .lambda = (float)settings->lambda,
-                              .seed = mf_random(seed, FOR_LAYOUT)};
-    if (settings->precision == MF_MIXED)
-        out->n_groups = ratings->user_groups.count + ratings->item_groups.count;
-    out->watches = MF_NEW(&out->pool, mf_group_watch, out->n_groups);
-    out->gradients = MF_NEW(&out->pool, mf_gradient_sums, out->n_groups);
-    out->widened = MF_NEW(&out->pool, int32_t, out->n_groups);
-    MF_TRY(mf_pool_check(&out->pool, err));
+    sgd_state *sgd = state;
+    mf_model *model = fit->model;
+    const mf_train_settings *s = sgd->settings = fit->settings;
+    uint64_t seed = (uint64_t)s->seed;
+    sgd->operations = fit->compute->backend->sgd;
+    sgd->job =
+        (mf_sgd_job){.ratings = fit->ratings,
+                     .mean = (float)model->mean,
+                     .scale = (float)model->scale,
+                     .model = model,
+                     .valid = fit->valid,
+                     .precision = (mf_precision)s->precision,
+                     .rounding = s->rounding == MF_ROUND_NEAREST ? MF_ROUND_NEAREST : MF_ROUND_STOCHASTIC,
+                     .lambda = (float)s->lambda,
+                     .seed = mf_random(seed, FOR_LAYOUT)};
+    int64_t n_groups = (int64_t)fit->ratings->user_groups.count + fit->ratings->item_groups.count;
+    sgd->watches = MF_NEW(&sgd->pool, mf_group_watch, n_groups);
+    sgd->gradients = MF_NEW(&sgd->pool, mf_gradient_sums, n_groups);
+    sgd->widened = MF_NEW(&sgd->pool, int32_t, n_groups);
+    MF_TRY(mf_pool_check(&sgd->pool, err));
     draw_start(&model->users, model->rank, mf_random(seed, FOR_USERS));
     draw_start(&model->items, model->rank, mf_random(seed, FOR_ITEMS));
-    return out->backend->train_begin(compute->device, &out->trainer, &out->job, err);
+    return sgd->operations->begin(fit->compute->device, &sgd->trainer, &sgd->job, err);
+}
+
+static mf_status diverged(const sgd_state *sgd, mf_error *err)
+{
+    return mf_fail(
+        err, MF_EDATA,
+        "training diverged in epoch %d: the step size %g is too large for this data; try --lr %.2g",
+        sgd->epoch, sgd->settings->lr, fmin(0.05, sgd->settings->lr / 4));
 }
 
 /* Judges the `count` groups of one axis, of which the first has the through number `first`. */
-static mf_status widen_groups(mf_sgd *sgd, int32_t first, int32_t count, mf_group_list *list, mf_error *err)
+static mf_status widen_groups(sgd_state *sgd, int32_t first, int32_t count, mf_group_list *list,
+                              mf_error *err)
 {
     list->groups = sgd->widened + first;
     for (int32_t group = first; group < first + count; group++) {
+        if (getenv("DLOG"))
+            fprintf(stderr, "D %d %d %.3f\n", sgd->epoch, group,
+                    sgd->gradients[group].squared_sum / sgd->gradients[group].sum_of_squares);
         if (!mf_switch_decide(&sgd->settings->switching, &sgd->watches[group], sgd->gradients[group]))
             continue;
-        MF_TRY(sgd->backend->train_widen(sgd->trainer, group, err));
+        MF_TRY(sgd->operations->widen(sgd->trainer, group, err));
         sgd->widened[first + list->count++] = group - first;
     }
     return MF_OK;
 }
 
-mf_status mf_sgd_step(mf_sgd *sgd, mf_epoch_record *record, mf_error *err)
+static mf_status step(void *state, mf_epoch_record *record, mf_error *err)
 {
+    sgd_state *sgd = state;
     const mf_train_settings *s = sgd->settings;
     const mf_matrix *ratings = sgd->job.ratings;
     bool checks = s->precision == MF_MIXED && mf_switch_checks(&s->switching, record->epoch);
+    sgd->epoch = record->epoch;
     record->lr = s->lr / (1 + s->decay * pow(record->epoch - 1, 1.5));
     mf_epoch epoch = {.key = mf_random(mf_random((uint64_t)s->seed, FOR_EPOCHS), record->epoch),
                       .lr = (float)record->lr,
                       .sample_share = checks ? (float)s->switching.sample_share : 0};
     mf_epoch_result result = {.gradients = sgd->gradients};
-    MF_TRY(sgd->backend->train_epoch(sgd->trainer, &epoch, &result, err));
+    MF_TRY(sgd->operations->epoch(sgd->trainer, &epoch, &result, err));
 
     double rmse = sqrt(result.squared_error / (double)ratings->n_entries);
-    if (!(rmse < DIVERGED_RMSE)) return mf_sgd_diverged(s, record->epoch, err);
+    if (!(rmse < DIVERGED_RMSE)) return diverged(sgd, err);
     record->train_rmse = rmse * sgd->job.model->scale;
     if (!checks) return MF_OK;
     MF_TRY(widen_groups(sgd, 0, ratings->user_groups.count, &record->widened_users, err));
@@ -89,18 +121,42 @@ mf_status mf_sgd_step(mf_sgd *sgd, mf_epoch_record *record, mf_error *err)
                         err);
 }
 
-mf_status mf_sgd_diverged(const mf_train_settings *settings, int32_t epoch, mf_error *err)
+static mf_status score(void *state, float *scores, mf_error *err)
 {
-    return mf_fail(
-        err, MF_EDATA,
-        "training diverged in epoch %d: the step size %g is too large for this data; try --lr %.2g, or "
-        "leave --lr out",
-        epoch, settings->lr, fmin(0.05, settings->lr / 4));
+    sgd_state *sgd = state;
+    MF_TRY(sgd->operations->score(sgd->trainer, scores, err));
+    return mf_restore_scores(scores, sgd->job.valid.count, sgd->job.model) ? MF_OK : diverged(sgd, err);
 }
 
-void mf_sgd_end(mf_sgd *sgd)
+static mf_status keep(void *state, mf_error *err)
 {
-    if (sgd->backend) sgd->backend->train_end(sgd->trainer);
-    mf_pool_free(&sgd->pool);
-    *sgd = (mf_sgd){0};
+    sgd_state *sgd = state;
+    return sgd->operations->keep(sgd->trainer, err);
 }
+
+static mf_status finish(void *state, mf_error *err)
+{
+    sgd_state *sgd = state;
+    mf_model *model = sgd->job.model;
+    MF_TRY(sgd->operations->fetch(sgd->trainer, err));
+    return mf_restore_side(&model->users, model) && mf_restore_side(&model->items, model)
+               ? MF_OK
+               : diverged(sgd, err);
+}
+
+static void end(void *state)
+{
+    sgd_state *sgd = state;
+    sgd->operations->end(sgd->trainer);
+    mf_pool_free(&sgd->pool);
+}
+
+static double core_seconds(const mf_matrix *ratings, const mf_train_settings *s)
+{
+    enum { USUAL_EPOCHS = 40 };
+    return (double)ratings->n_entries * (s->epochs > 0 ? s->epochs : USUAL_EPOCHS) * (10 + 0.25 * s->rank) *
+           1e-9;
+}
+
+const mf_algorithm mf_sgd_algorithm = {
+    core_seconds, mf_sgd_set_defaults, sizeof(sgd_state), begin, step, score, keep, finish, end};

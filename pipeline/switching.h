@@ -6,7 +6,7 @@
 #ifndef MF_PIPELINE_SWITCHING_H
 #define MF_PIPELINE_SWITCHING_H
 
-#include "kernels/train.h"
+#include "kernels/sgd.h"
 
 typedef struct {
     int32_t interval; /* epochs between checks */

@@ -3,12 +3,13 @@
 #include <float.h>
 #include <string.h>
 
+#include "pipeline/algorithm.h"
 #include "pipeline/baseline.h"
 #include "pipeline/group.h"
 #include "pipeline/holdout.h"
 #include "pipeline/summary.h"
 
-enum { TINY_INPUT_EPOCHS = 20, USUAL_EPOCHS = 40 };
+enum { TINY_INPUT_EPOCHS = 20 };
 
 /* Beyond it, differences of values and sums of biases could overflow fp32. */
 static const double LARGEST_VALUE = 1e36;
@@ -19,14 +20,12 @@ typedef struct {
     mf_matrix grouped, kept, held;
 } workspace;
 
-static mf_status open_device(mf_compute *out, const mf_matrix *ratings, const mf_train_request *request,
-                             mf_error *err)
+static mf_status open_device(mf_compute *out, mf_device_choice choice, const mf_matrix *ratings,
+                             const mf_train_settings *s, mf_error *err)
 {
-    const mf_train_settings *s = &request->settings;
-    double entries = (double)ratings->n_entries, rows = (double)ratings->users.count + ratings->items.count;
-    double updates = entries * (s->epochs > 0 ? s->epochs : USUAL_EPOCHS);
-    return mf_compute_open(out, request->device, updates * (10 + 0.2 * s->rank) * 1e-9,
-                           8 * entries + 8 * rows * s->rank, err);
+    double rows = (double)ratings->users.count + ratings->items.count;
+    double bytes = 8 * (double)ratings->n_entries + 8 * rows * s->rank;
+    return mf_compute_open(out, choice, mf_algorithm_of(s)->core_seconds(ratings, s), bytes, err);
 }
 
 static mf_status start_model(mf_model *model, const mf_matrix *ratings, int32_t rank, mf_error *err)
@@ -67,7 +66,9 @@ static mf_status train(mf_model *model, mf_train_report *report, workspace *w, c
                        const mf_matrix *valid, const mf_train_request *request, mf_error *err)
 {
     mf_train_settings *settings = &report->settings;
-    MF_TRY(open_device(&w->compute, ratings, request, err));
+    if (settings->algorithm == MF_ALGORITHM_AUTO) settings->algorithm = MF_ALGORITHM_SGD;
+    MF_TRY(mf_train_settings_check(settings, err));
+    MF_TRY(open_device(&w->compute, request->device, ratings, settings, err));
     memcpy(report->device, w->compute.description, sizeof report->device);
     if (settings->precision == MF_MIXED && !(ratings->user_groups.count && ratings->item_groups.count)) {
         mf_matrix timeless = *ratings;
@@ -76,7 +77,7 @@ static mf_status train(mf_model *model, mf_train_report *report, workspace *w, c
         ratings = &w->grouped;
     }
     MF_TRY(start_model(model, ratings, settings->rank, err));
-    mf_train_settings_complete(settings, model, w->compute.is_gpu);
+    mf_algorithm_of(settings)->set_defaults(settings, model, w->compute.is_gpu);
     if (settings->epochs < 0 && !valid) MF_TRY(choose_epochs(model, report, w, ratings, request, err));
 
     mf_train_run run = {ratings, valid, settings, &w->compute, request->listener, false};

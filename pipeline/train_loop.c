@@ -1,8 +1,8 @@
 #include "pipeline/train_loop.h"
 
 #include "base/clock.h"
+#include "pipeline/algorithm.h"
 #include "pipeline/errors.h"
-#include "pipeline/sgd.h"
 
 /* A run stops after PATIENCE epochs in which the best RMSE fell by less than this share. */
 enum { PATIENCE = 5 };
@@ -11,7 +11,8 @@ static const double WORTHWHILE_GAIN = 2e-4;
 typedef struct {
     const mf_train_run *run;
     mf_model *model;
-    mf_sgd sgd;
+    const mf_algorithm *algorithm;
+    void *state; /* the algorithm's */
     mf_pairs pairs;
     float *scores; /* [pairs.count] */
     mf_pool pool;
@@ -32,20 +33,17 @@ static mf_status join_validation(loop *l, mf_error *err)
 
 static mf_status validate(loop *l, mf_epoch_record *record, mf_error *err)
 {
-    MF_TRY(l->sgd.backend->train_score(l->sgd.trainer, l->scores, err));
-    if (!mf_all_finite(l->scores, l->pairs.count))
-        return mf_sgd_diverged(l->run->settings, record->epoch, err);
-    for (int64_t j = 0; j < l->pairs.count; j++)
-        l->scores[j] = (float)(l->model->mean + l->model->scale * l->scores[j]);
+    MF_TRY(l->algorithm->score(l->state, l->scores, err));
     record->valid_rmse = mf_rating_errors(l->model, l->scores, l->run->valid->values, l->pairs.count).rmse;
     return MF_OK;
 }
 
 static mf_status run_epoch(loop *l, mf_epoch_record *record, mf_train_outcome *outcome, mf_error *err)
 {
-    *record = (mf_epoch_record){.epoch = ++outcome->epochs_run, .valid_rmse = NAN};
+    *record =
+        (mf_epoch_record){.epoch = ++outcome->epochs_run, .lr = NAN, .train_rmse = NAN, .valid_rmse = NAN};
     double start = mf_seconds();
-    MF_TRY(mf_sgd_step(&l->sgd, record, err));
+    MF_TRY(l->algorithm->step(l->state, record, err));
     record->seconds = mf_seconds() - start;
     outcome->seconds += record->seconds;
     outcome->n_widened += record->widened_users.count + record->widened_items.count;
@@ -58,7 +56,7 @@ static mf_status keep(loop *l, const mf_epoch_record *record, mf_train_outcome *
 {
     outcome->epoch_kept = record->epoch;
     outcome->valid_rmse = record->valid_rmse;
-    return l->run->only_counts_epochs ? MF_OK : l->sgd.backend->train_keep(l->sgd.trainer, err);
+    return l->run->only_counts_epochs ? MF_OK : l->algorithm->keep(l->state, err);
 }
 
 static mf_status run_given_epochs(loop *l, mf_train_outcome *outcome, mf_error *err)
@@ -83,39 +81,25 @@ static mf_status run_until_no_gain(loop *l, mf_train_outcome *outcome, mf_error 
     return MF_OK;
 }
 
-/* Brings one side back to the input's units; false if it is not finite. */
-static bool rescale(mf_model_side *side, int32_t rank, double scale)
-{
-    int64_t n = side->ids.count;
-    float root = (float)sqrt(scale);
-#pragma omp parallel for simd
-    for (int64_t i = 0; i < n * rank; i++) side->factors[i] *= root;
-    for (int64_t row = 0; row < n; row++) side->bias[row] = (float)(side->bias[row] * scale);
-    return mf_all_finite(side->factors, n * rank) && mf_all_finite(side->bias, n);
-}
-
 static mf_status fit(loop *l, mf_train_outcome *outcome, mf_error *err)
 {
     const mf_train_run *run = l->run;
-    mf_model *model = l->model;
     if (run->valid) MF_TRY(join_validation(l, err));
-    MF_TRY(mf_sgd_begin(&l->sgd, model, run->ratings, l->pairs, run->settings, run->compute, err));
-    *outcome = (mf_train_outcome){.n_groups = l->sgd.n_groups};
+    l->state = mf_pool_alloc(&l->pool, 1, l->algorithm->state_size);
+    MF_TRY(mf_pool_check(&l->pool, err));
+    MF_TRY(l->algorithm->begin(
+        l->state, &(mf_fit){l->model, run->ratings, l->pairs, run->settings, run->compute}, err));
     MF_TRY(run->settings->epochs > 0 ? run_given_epochs(l, outcome, err)
                                      : run_until_no_gain(l, outcome, err));
-    if (run->only_counts_epochs) return MF_OK;
-    MF_TRY(l->sgd.backend->train_fetch(l->sgd.trainer, err));
-    if (rescale(&model->users, model->rank, model->scale) &&
-        rescale(&model->items, model->rank, model->scale))
-        return MF_OK;
-    return mf_sgd_diverged(run->settings, outcome->epoch_kept, err);
+    return run->only_counts_epochs ? MF_OK : l->algorithm->finish(l->state, err);
 }
 
 mf_status mf_train_loop(mf_model *model, const mf_train_run *run, mf_train_outcome *outcome, mf_error *err)
 {
-    loop l = {.run = run, .model = model};
+    loop l = {.run = run, .model = model, .algorithm = mf_algorithm_of(run->settings)};
+    *outcome = (mf_train_outcome){0};
     mf_status status = fit(&l, outcome, err);
-    mf_sgd_end(&l.sgd);
+    if (l.state) l.algorithm->end(l.state);
     mf_pool_free(&l.pool);
     return status;
 }

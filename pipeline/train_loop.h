@@ -27,7 +27,7 @@ typedef struct {
     int32_t epochs_run, epoch_kept;
     double seconds;    /* of the epochs alone */
     double valid_rmse; /* of the kept epoch, or NAN */
-    int32_t n_groups, n_widened;
+    int32_t n_widened; /* groups, in mixed precision */
 } mf_train_outcome;
 
 /* Fits `model`, whose counts, mean, scale and range are set. Given epochs, it runs them all and

@@ -80,7 +80,8 @@ static void summarise(const mf_model *model, const mf_matrix *ratings, const mf_
                mf_thousands(report->n_held).text, report->holdout.epoch_kept, report->holdout.valid_rmse);
     mf_say("ran %d epoch%s of %.3g ms each", fit->epochs_run, fit->epochs_run == 1 ? "" : "s",
            1e3 * fit->seconds / fit->epochs_run);
-    if (fit->n_groups) mf_say("widened %d of %d groups to fp32", fit->n_widened, fit->n_groups);
+    if (s->precision == MF_MIXED)
+        mf_say("widened %d group%s to fp32", fit->n_widened, fit->n_widened == 1 ? "" : "s");
     if (!isnan(fit->valid_rmse))
         mf_say("kept epoch %d, with validation RMSE %.5g", fit->epoch_kept, fit->valid_rmse);
     if (model->min == model->max)
@@ -108,7 +109,7 @@ static mf_status open_outputs(mf_output *model, mf_output *log, const train_opti
 
 static mf_status run(const train_options *opt, const char *input, mf_error *err)
 {
-    mf_output output = {0}, log = {0};
+    mf_output outputs[2] = {0}, *output = &outputs[0], *log = &outputs[1];
     mf_matrix ratings = {0}, valid = {0};
     mf_model model = {0};
     mf_train_report report;
@@ -118,23 +119,22 @@ static mf_status run(const train_options *opt, const char *input, mf_error *err)
     if (opt->valid && strcmp(opt->valid, "-") == 0 && strcmp(input, "-") == 0)
         return mf_fail(err, MF_EUSAGE, "the ratings and --valid cannot both come from stdin");
     mf_train_request request = opt->request;
-    request.listener = (mf_epoch_listener){report_epoch, opt->log ? &log : NULL};
+    request.listener = (mf_epoch_listener){report_epoch, opt->log ? log : NULL};
     request.holdout_listener = (mf_epoch_listener){report_epoch, NULL};
 
-    if ((status = open_outputs(&output, &log, opt, err))) goto done;
+    if ((status = open_outputs(output, log, opt, err))) goto done;
     if ((status = read_ratings(&ratings, input, err))) goto done;
     if (opt->valid && (status = read_ratings(&valid, opt->valid, err))) goto done;
     if ((status = mf_train(&model, &report, &ratings, opt->valid ? &valid : NULL, &request, err))) goto done;
-    if ((status = mf_model_write(&model, &output, err))) goto done;
-    if (opt->log && (status = mf_output_commit(&log, err))) goto done;
-    if ((status = mf_output_commit(&output, err))) goto done;
+    if ((status = mf_model_write(&model, output, err))) goto done;
+    if ((status = mf_output_commit_all(outputs, 2, err))) goto done;
     summarise(&model, &ratings, &report);
 done:
     mf_model_free(&model);
     mf_matrix_free(&valid);
     mf_matrix_free(&ratings);
-    mf_output_close(&log);
-    mf_output_close(&output);
+    mf_output_close(log);
+    mf_output_close(output);
     return status;
 }
 

@@ -47,12 +47,6 @@ const mf_backend mf_cpu_backend = {
     .open = open_device,
     .close = close_device,
     .group = mf_cpu_group,
-    .train_begin = mf_cpu_train_begin,
-    .train_epoch = mf_cpu_train_epoch,
-    .train_widen = mf_cpu_train_widen,
-    .train_score = mf_cpu_train_score,
-    .train_keep = mf_cpu_train_keep,
-    .train_fetch = mf_cpu_train_fetch,
-    .train_end = mf_cpu_train_end,
+    .sgd = &mf_cpu_sgd,
     .score = mf_cpu_score,
 };

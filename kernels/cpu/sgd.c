@@ -15,7 +15,7 @@ struct mf_stripe_state {
     double squared_error;
 };
 
-static mf_status load_side(mf_trainer *t, mf_sgd_side *side, const mf_model_side *from,
+static mf_status load_side(mf_sgd_trainer *t, mf_sgd_side *side, const mf_model_side *from,
                            const mf_grid_axis *axis, mf_error *err)
 {
     size_t rank = (size_t)t->job.model->rank, width = (size_t)t->width;
@@ -34,7 +34,7 @@ static mf_status load_side(mf_trainer *t, mf_sgd_side *side, const mf_model_side
     return MF_OK;
 }
 
-static void keep_side(const mf_trainer *t, const mf_sgd_side *side, mf_model_side *to,
+static void keep_side(const mf_sgd_trainer *t, const mf_sgd_side *side, mf_model_side *to,
                       const mf_grid_axis *axis)
 {
     size_t rank = (size_t)t->job.model->rank, width = (size_t)t->width;
@@ -51,7 +51,7 @@ static void number_groups(mf_sgd_side *side, const mf_groups *groups, int32_t fi
         for (; row < groups->ends[group]; row++) side->groups[axis->new_number[row]] = first + group;
 }
 
-static mf_status load_groups(mf_trainer *t, mf_error *err)
+static mf_status load_groups(mf_sgd_trainer *t, mf_error *err)
 {
     const mf_matrix *m = t->job.ratings;
     t->n_groups = 1;
@@ -65,7 +65,7 @@ static mf_status load_groups(mf_trainer *t, mf_error *err)
     return mf_pool_check(&t->pool, err);
 }
 
-static mf_status load_valid(mf_trainer *t, mf_error *err)
+static mf_status load_valid(mf_sgd_trainer *t, mf_error *err)
 {
     const mf_pairs *from = &t->job.valid;
     t->valid = (mf_pairs){from->count, MF_NEW(&t->pool, int32_t, from->count),
@@ -78,12 +78,12 @@ static mf_status load_valid(mf_trainer *t, mf_error *err)
     return MF_OK;
 }
 
-mf_status mf_cpu_train_begin(mf_device *dev, mf_trainer **out, const mf_train_job *job, mf_error *err)
+static mf_status sgd_begin(mf_device *dev, mf_sgd_trainer **out, const mf_sgd_job *job, mf_error *err)
 {
     mf_pool pool = {0};
-    mf_trainer *t = *out = MF_NEW(&pool, mf_trainer, 1);
+    mf_sgd_trainer *t = *out = MF_NEW(&pool, mf_sgd_trainer, 1);
     MF_TRY(mf_pool_check(&pool, err));
-    *t = (mf_trainer){.device = dev, .job = *job, .pool = pool};
+    *t = (mf_sgd_trainer){.device = dev, .job = *job, .pool = pool};
     t->width = (int)mf_round_up(job->model->rank, ROW_ALIGNMENT);
     MF_TRY(mf_grid_build(&t->grid, &t->pool, job, t->width * sizeof(float), err));
     t->stripes = MF_NEW(&t->pool, struct mf_stripe_state, t->grid.stripes.n_parts);
@@ -101,7 +101,7 @@ static void wait_beyond(const int32_t *bands_done, int32_t band)
 }
 
 /* Each epoch takes the stripes and the bands in a new order. */
-static void run_stripe(mf_trainer *t, const mf_epoch *epoch, int32_t turn)
+static void run_stripe(mf_sgd_trainer *t, const mf_epoch *epoch, int32_t turn)
 {
     mf_sgd_block_function *step_block = MF_SIMD_PICK(mf_sgd_block, t->device->simd);
     int32_t n_bands = t->grid.bands.n_parts;
@@ -116,7 +116,7 @@ static void run_stripe(mf_trainer *t, const mf_epoch *epoch, int32_t turn)
     t->stripes[turn].squared_error = squared_error;
 }
 
-static void collect_gradients(mf_trainer *t, mf_gradient_sums *out)
+static void collect_gradients(mf_sgd_trainer *t, mf_gradient_sums *out)
 {
     size_t row = (size_t)t->width + 1, table = t->n_groups * row;
     for (int32_t group = 0; group < t->n_groups; group++) {
@@ -129,7 +129,7 @@ static void collect_gradients(mf_trainer *t, mf_gradient_sums *out)
     memset(t->gradients, 0, t->grid.bands.n_parts * table * sizeof *t->gradients);
 }
 
-mf_status mf_cpu_train_epoch(mf_trainer *t, const mf_epoch *epoch, mf_epoch_result *result, mf_error *err)
+static mf_status sgd_epoch(mf_sgd_trainer *t, const mf_epoch *epoch, mf_epoch_result *result, mf_error *err)
 {
     (void)err;
     int32_t n_stripes = t->grid.stripes.n_parts, next = 0;
@@ -143,14 +143,14 @@ mf_status mf_cpu_train_epoch(mf_trainer *t, const mf_epoch *epoch, mf_epoch_resu
     return MF_OK;
 }
 
-mf_status mf_cpu_train_widen(mf_trainer *t, int32_t group, mf_error *err)
+static mf_status sgd_widen(mf_sgd_trainer *t, int32_t group, mf_error *err)
 {
     (void)err;
     t->is_wide[group] = true;
     return MF_OK;
 }
 
-mf_status mf_cpu_train_score(mf_trainer *t, float *scores, mf_error *err)
+static mf_status sgd_score(mf_sgd_trainer *t, float *scores, mf_error *err)
 {
     mf_model view = {.rank = t->width,
                      .users = {.factors = t->users.factors, .bias = t->users.bias},
@@ -158,7 +158,7 @@ mf_status mf_cpu_train_score(mf_trainer *t, float *scores, mf_error *err)
     return mf_cpu_score(t->device, &view, &t->valid, scores, err);
 }
 
-mf_status mf_cpu_train_keep(mf_trainer *t, mf_error *err)
+static mf_status sgd_keep(mf_sgd_trainer *t, mf_error *err)
 {
     (void)err;
     keep_side(t, &t->users, &t->job.model->users, &t->grid.stripes);
@@ -167,16 +167,19 @@ mf_status mf_cpu_train_keep(mf_trainer *t, mf_error *err)
 }
 
 /* What was kept is in the model already. */
-mf_status mf_cpu_train_fetch(mf_trainer *t, mf_error *err)
+static mf_status sgd_fetch(mf_sgd_trainer *t, mf_error *err)
 {
     (void)t;
     (void)err;
     return MF_OK;
 }
 
-void mf_cpu_train_end(mf_trainer *t)
+static void sgd_end(mf_sgd_trainer *t)
 {
     if (!t) return;
     mf_pool pool = t->pool; /* the trainer itself is in it */
     mf_pool_free(&pool);
 }
+
+const mf_sgd_operations mf_cpu_sgd = {sgd_begin, sgd_epoch, sgd_widen, sgd_score,
+                                      sgd_keep,  sgd_fetch, sgd_end};

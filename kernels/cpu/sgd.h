@@ -13,9 +13,9 @@ typedef struct {
     int32_t *groups; /* [rows]; all 0 unless the precision is mixed */
 } mf_sgd_side;
 
-struct mf_trainer {
+struct mf_sgd_trainer {
     mf_device *device;
-    mf_train_job job;
+    mf_sgd_job job;
     mf_grid grid;
     int width; /* the rank, rounded up to whole cache lines */
     mf_sgd_side users, items;
@@ -28,7 +28,7 @@ struct mf_trainer {
 };
 
 /* Steps through one block, and returns its squared error. */
-typedef double mf_sgd_block_function(const mf_trainer *t, const mf_epoch *epoch, int32_t stripe,
+typedef double mf_sgd_block_function(const mf_sgd_trainer *t, const mf_epoch *epoch, int32_t stripe,
                                      int32_t band);
 MF_SIMD_DECLARE(mf_sgd_block_function, mf_sgd_block);
 

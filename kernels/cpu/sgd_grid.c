@@ -44,7 +44,7 @@ static mf_status cut_axis(mf_grid_axis *axis, mf_pool *pool, const mf_model_side
 }
 
 /* A counting sort of one stripe's entries by band. */
-static void fill_stripe(mf_grid *grid, const mf_train_job *job, const uint16_t *band_of, int32_t stripe)
+static void fill_stripe(mf_grid *grid, const mf_sgd_job *job, const uint16_t *band_of, int32_t stripe)
 {
     const mf_matrix *m = job->ratings;
     const int32_t *old_user = grid->stripes.old_number;
@@ -61,7 +61,7 @@ static void fill_stripe(mf_grid *grid, const mf_train_job *job, const uint16_t *
                 user, grid->bands.new_number[m->indices[j]], (m->values[j] - job->mean) / job->scale};
 }
 
-static mf_status fill_blocks(mf_grid *grid, mf_pool *pool, const mf_train_job *job, mf_error *err)
+static mf_status fill_blocks(mf_grid *grid, mf_pool *pool, const mf_sgd_job *job, mf_error *err)
 {
     int64_t n_stripes = grid->stripes.n_parts, n_bands = grid->bands.n_parts, total = 0;
     uint16_t *band_of = MF_NEW(pool, uint16_t, job->ratings->items.count);
@@ -82,7 +82,7 @@ static mf_status fill_blocks(mf_grid *grid, mf_pool *pool, const mf_train_job *j
     return MF_OK;
 }
 
-mf_status mf_grid_build(mf_grid *out, mf_pool *pool, const mf_train_job *job, size_t row_bytes, mf_error *err)
+mf_status mf_grid_build(mf_grid *out, mf_pool *pool, const mf_sgd_job *job, size_t row_bytes, mf_error *err)
 {
     int64_t n_users = job->ratings->users.count, n_items = job->ratings->items.count;
     int64_t most_blocks = mf_max(1, job->ratings->n_entries / SMALLEST_BLOCK);

@@ -3,7 +3,7 @@
 #ifndef MF_KERNELS_CPU_SGD_GRID_H
 #define MF_KERNELS_CPU_SGD_GRID_H
 
-#include "kernels/train.h"
+#include "kernels/sgd.h"
 
 /* One axis, renumbered so that each part (stripe or band) is a range with about as many entries. */
 typedef struct {
@@ -24,7 +24,7 @@ typedef struct {
     mf_grid_entry *entries;
 } mf_grid;
 
-MF_MUST_USE mf_status mf_grid_build(mf_grid *out, mf_pool *pool, const mf_train_job *job, size_t row_bytes,
+MF_MUST_USE mf_status mf_grid_build(mf_grid *out, mf_pool *pool, const mf_sgd_job *job, size_t row_bytes,
                                     mf_error *err);
 
 #endif

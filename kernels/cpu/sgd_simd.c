@@ -45,7 +45,7 @@ static void add_gradient(double *sums, const float *own, const float *other, int
 }
 
 /* Only one thread at a time is in a band, so each band sums into a table of its own. */
-static void sample(const mf_trainer *t, const mf_epoch *epoch, int32_t band, mf_grid_entry e, float error)
+static void sample(const mf_sgd_trainer *t, const mf_epoch *epoch, int32_t band, mf_grid_entry e, float error)
 {
     if (!mf_epoch_samples(epoch, t->grid.stripes.old_number[e.user], t->grid.bands.old_number[e.item]))
         return;
@@ -88,8 +88,9 @@ static inline void prefetch_row(const float *row, int width)
 }
 
 /* Inlined for each common width, whose loops then unroll whole. */
-static inline __attribute__((always_inline)) double
-step_block(const mf_trainer *t, const mf_epoch *epoch, int32_t stripe, int32_t band, int width, bool narrow)
+static inline __attribute__((always_inline)) double step_block(const mf_sgd_trainer *t, const mf_epoch *epoch,
+                                                               int32_t stripe, int32_t band, int width,
+                                                               bool narrow)
 {
     const int64_t *starts = t->grid.block_starts + (int64_t)stripe * t->grid.bands.n_parts + band;
     const mf_grid_entry *entries = t->grid.entries;
@@ -116,7 +117,7 @@ step_block(const mf_trainer *t, const mf_epoch *epoch, int32_t stripe, int32_t b
     return squared_error;
 }
 
-double MF_SIMD(mf_sgd_block)(const mf_trainer *t, const mf_epoch *epoch, int32_t stripe, int32_t band)
+double MF_SIMD(mf_sgd_block)(const mf_sgd_trainer *t, const mf_epoch *epoch, int32_t stripe, int32_t band)
 {
     if (t->job.precision != MF_FP32) return step_block(t, epoch, stripe, band, t->width, true);
     switch (t->width) {

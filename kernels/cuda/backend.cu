@@ -53,13 +53,7 @@ mf_backend make_table()
     table.open = open_device;
     table.close = close_device;
     table.group = mf::group;
-    table.train_begin = mf::train_begin;
-    table.train_epoch = mf::train_epoch;
-    table.train_widen = mf::train_widen;
-    table.train_score = mf::train_score;
-    table.train_keep = mf::train_keep;
-    table.train_fetch = mf::train_fetch;
-    table.train_end = mf::train_end;
+    table.sgd = &mf::sgd;
     table.score = mf::score;
     return table;
 }

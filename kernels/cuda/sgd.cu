@@ -51,9 +51,9 @@ void sum_gradients(GradientTables tables, int width, mf_gradient_sums *out)
 } // namespace
 } // namespace mf
 
-struct mf_trainer {
+struct mf_sgd_trainer {
     mf_device *dev;
-    mf_train_job job;
+    mf_sgd_job job;
     mf::EpochKernel kernel;
     mf::Schedule schedule;
     mf::Stream stream; /* before the factors, so that its temporary copy of the ratings is gone by then */
@@ -64,7 +64,7 @@ struct mf_trainer {
     mf::Buffer<float> gradient_sums, gradient_squares;
     mf::Buffer<mf_gradient_sums> gradient_totals;
 
-    mf_trainer(mf_device *device, const mf_train_job &j)
+    mf_sgd_trainer(mf_device *device, const mf_sgd_job &j)
         : dev(device), job(j), kernel(j.model->rank, j.precision),
           schedule(mf::plan(dev, kernel, j.ratings->n_entries)),
           stream(mf::build_stream(dev, j, schedule.shape)),
@@ -108,34 +108,34 @@ struct mf_trainer {
 namespace mf
 {
 
-mf_status train_begin(mf_device *dev, mf_trainer **out, const mf_train_job *job, mf_error *err)
+static mf_status sgd_begin(mf_device *dev, mf_sgd_trainer **out, const mf_sgd_job *job, mf_error *err)
 {
     *out = nullptr;
     if (job->ratings->items.count > MOST_ITEMS)
         return mf_fail(err, MF_EDEVICE, "SGD on the GPU takes up to %d items; use --device cpu", MOST_ITEMS);
-    return guarded(err, [&] { *out = new mf_trainer(dev, *job); });
+    return guarded(err, [&] { *out = new mf_sgd_trainer(dev, *job); });
 }
 
-mf_status train_epoch(mf_trainer *t, const mf_epoch *epoch, mf_epoch_result *result, mf_error *err)
+static mf_status sgd_epoch(mf_sgd_trainer *t, const mf_epoch *epoch, mf_epoch_result *result, mf_error *err)
 {
     return guarded(err, [&] { t->run_epoch(*epoch, *result); });
 }
 
-mf_status train_widen(mf_trainer *t, int32_t group, mf_error *err)
+static mf_status sgd_widen(mf_sgd_trainer *t, int32_t group, mf_error *err)
 {
     int32_t user_groups = t->users.n_groups();
     return guarded(
         err, [&] { group < user_groups ? t->users.widen(group) : t->items.widen(group - user_groups); });
 }
 
-mf_status train_score(mf_trainer *t, float *scores, mf_error *err)
+static mf_status sgd_score(mf_sgd_trainer *t, float *scores, mf_error *err)
 {
     return guarded(err, [&] {
         t->valid.score(t->dev, t->users.view(), t->items.view(), t->job.model->rank, 0, scores);
     });
 }
 
-mf_status train_keep(mf_trainer *t, mf_error *err)
+static mf_status sgd_keep(mf_sgd_trainer *t, mf_error *err)
 {
     return guarded(err, [&] {
         t->users.keep();
@@ -143,7 +143,7 @@ mf_status train_keep(mf_trainer *t, mf_error *err)
     });
 }
 
-mf_status train_fetch(mf_trainer *t, mf_error *err)
+static mf_status sgd_fetch(mf_sgd_trainer *t, mf_error *err)
 {
     return guarded(err, [&] {
         t->users.fetch(t->dev);
@@ -151,9 +151,11 @@ mf_status train_fetch(mf_trainer *t, mf_error *err)
     });
 }
 
-void train_end(mf_trainer *t)
+static void sgd_end(mf_sgd_trainer *t)
 {
     delete t;
 }
+
+const mf_sgd_operations sgd = {sgd_begin, sgd_epoch, sgd_widen, sgd_score, sgd_keep, sgd_fetch, sgd_end};
 
 } // namespace mf

@@ -49,7 +49,7 @@ __device__ int count_below(const int32_t *items, int n, int32_t bound)
 }
 
 /* Each entry finds its own place in the merge of its tile's rows, by a binary search in each. */
-void merge_tiles(mf_device *dev, Stream &stream, const mf_train_job &job)
+void merge_tiles(mf_device *dev, Stream &stream, const mf_sgd_job &job)
 {
     const mf_matrix &m = *job.ratings;
     Buffer<int64_t> row_starts(dev, m.indptr, size_t(m.users.count) + 1);
@@ -108,7 +108,7 @@ Buffer<Task> cut_tasks(mf_device *dev, const std::vector<int64_t> &tile_starts, 
 
 } // namespace
 
-Stream build_stream(mf_device *dev, const mf_train_job &job, StreamShape shape)
+Stream build_stream(mf_device *dev, const mf_sgd_job &job, StreamShape shape)
 {
     std::vector<int32_t> order = order_users(job.model->users, shape);
     std::vector<int64_t> starts = sum_tiles(order, job.model->users.counts, shape.tile);

@@ -57,6 +57,6 @@ struct Stream {
     }
 };
 
-Stream build_stream(mf_device *dev, const mf_train_job &job, StreamShape shape);
+Stream build_stream(mf_device *dev, const mf_sgd_job &job, StreamShape shape);
 
 } // namespace mf

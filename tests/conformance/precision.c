@@ -77,8 +77,8 @@ static void check_gradient_sums(int32_t rank, float share)
     trial_prepare(&t, sample_matrix(120, 90, 0.4, rank), rank, MF_MIXED);
     trial_begin(&t);
     int32_t n_groups = t.ratings.user_groups.count + t.ratings.item_groups.count;
-    assert_ok(target.backend->train_widen(t.trainer, 1, &test_error));
-    assert_ok(target.backend->train_widen(t.trainer, n_groups - 2, &test_error));
+    assert_ok(target.backend->sgd->widen(t.trainer, 1, &test_error));
+    assert_ok(target.backend->sgd->widen(t.trainer, n_groups - 2, &test_error));
     /* With no step the order cannot matter. The second check must not include the first. */
     for (uint64_t key = 1; key <= 2; key++) trial_epoch(&t, &(mf_epoch){key, 0, share}, &result);
     for (int32_t group = 0; group < n_groups; group++) {
@@ -125,8 +125,8 @@ static void widening_keeps_every_value_and_affects_one_group(void **state)
     const float *p = mf_pool_copy(&t.model.pool, t.model.users.factors, USERS, sizeof(float[RANK]));
     const float *q = mf_pool_copy(&t.model.pool, t.model.items.factors, ITEMS, sizeof(float[RANK]));
 
-    assert_ok(target.backend->train_widen(t.trainer, 2, &test_error));
-    assert_ok(target.backend->train_widen(t.trainer, users->count + items->count - 1, &test_error));
+    assert_ok(target.backend->sgd->widen(t.trainer, 2, &test_error));
+    assert_ok(target.backend->sgd->widen(t.trainer, users->count + items->count - 1, &test_error));
     trial_fetch(&t);
     assert_memory_equal(p, t.model.users.factors, sizeof(float[USERS][RANK]));
     assert_memory_equal(q, t.model.items.factors, sizeof(float[ITEMS][RANK]));

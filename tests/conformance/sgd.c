@@ -36,7 +36,7 @@ static void check_every_entry_steps_once(mf_matrix ratings, int32_t rank, mf_pre
     trial_prepare(&t, ratings, rank, precision);
     trial_begin(&t);
     for (int32_t group = 0; group < t.ratings.user_groups.count + t.ratings.item_groups.count; group++)
-        assert_ok(target.backend->train_widen(t.trainer, group, &test_error));
+        assert_ok(target.backend->sgd->widen(t.trainer, group, &test_error));
     trial_epoch(&t, &(mf_epoch){(uint64_t)rank, lr, 0}, &result);
     trial_fetch(&t);
     assert_near(trial_distance(&t, false), 0, 0.02);
@@ -91,9 +91,9 @@ static void validation_scores_are_those_of_the_model(void **state)
         t.job.valid = (mf_pairs){MF_COUNT(users), users, items};
         t.model.mean = 0;
         trial_begin(&t);
-        if (precision == MF_MIXED) assert_ok(target.backend->train_widen(t.trainer, 0, &test_error));
+        if (precision == MF_MIXED) assert_ok(target.backend->sgd->widen(t.trainer, 0, &test_error));
         trial_epoch(&t, &(mf_epoch){1, 0.02F, 0}, &(mf_epoch_result){0});
-        assert_ok(target.backend->train_score(t.trainer, got, &test_error));
+        assert_ok(target.backend->sgd->score(t.trainer, got, &test_error));
         trial_fetch(&t);
         assert_ok(target.backend->score(target.device, &t.model, &t.job.valid, want, &test_error));
         for (size_t j = 0; j < MF_COUNT(users); j++) assert_near(got[j], want[j], 1e-5);
@@ -109,9 +109,9 @@ static void fetch_gives_what_was_kept_not_what_came_after(void **state)
     trial_prepare(&t, matched_pairs(50), 10, MF_FP32);
     trial_begin(&t);
     trial_epoch(&t, &(mf_epoch){1, 0.05F, 0}, &result);
-    assert_ok(target.backend->train_keep(t.trainer, &test_error));
-    assert_ok(target.backend->train_epoch(t.trainer, &(mf_epoch){2, 0.05F, 0}, &result, &test_error));
-    assert_ok(target.backend->train_fetch(t.trainer, &test_error));
+    assert_ok(target.backend->sgd->keep(t.trainer, &test_error));
+    assert_ok(target.backend->sgd->epoch(t.trainer, &(mf_epoch){2, 0.05F, 0}, &result, &test_error));
+    assert_ok(target.backend->sgd->fetch(t.trainer, &test_error));
     assert_near(trial_distance(&t, false), 0, 1e-5);
     assert_near(trial_distance(&t, true), 0, 1e-5);
     trial_end(&t);

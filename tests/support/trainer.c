@@ -22,12 +22,12 @@ void trial_prepare(trial *t, mf_matrix ratings, int32_t rank, mf_precision preci
     snap_to_half(&t->model.users, rank);
     snap_to_half(&t->model.items, rank);
     assert_ok(mf_matrix_count(t->model.users.counts, t->model.items.counts, &t->ratings, &test_error));
-    t->job = (mf_train_job){.ratings = &t->ratings,
-                            .mean = 3,
-                            .scale = 1.5F,
-                            .model = &t->model,
-                            .precision = precision,
-                            .lambda = 0.3F};
+    t->job = (mf_sgd_job){.ratings = &t->ratings,
+                          .mean = 3,
+                          .scale = 1.5F,
+                          .model = &t->model,
+                          .precision = precision,
+                          .lambda = 0.3F};
 }
 
 static double *copy_rows(mf_model *model, const mf_model_side *side)
@@ -46,7 +46,7 @@ void trial_begin(trial *t)
     mf_model *model = &t->model;
     t->start = (reference_rows){copy_rows(model, &model->users), copy_rows(model, &model->items)};
     t->reference = (reference_rows){copy_rows(model, &model->users), copy_rows(model, &model->items)};
-    assert_ok(target.backend->train_begin(target.device, &t->trainer, &t->job, &test_error));
+    assert_ok(target.backend->sgd->begin(target.device, &t->trainer, &t->job, &test_error));
 }
 
 static int32_t group_of(const mf_groups *groups, int32_t row)
@@ -99,13 +99,13 @@ void trial_epoch(trial *t, const mf_epoch *epoch, mf_epoch_result *result)
     for (int32_t user = 0; user < m->users.count; user++)
         for (int64_t j = m->indptr[user]; j < m->indptr[user + 1]; j++)
             reference_step(t, epoch, user, m->indices[j], m->values[j]);
-    assert_ok(target.backend->train_epoch(t->trainer, epoch, result, &test_error));
+    assert_ok(target.backend->sgd->epoch(t->trainer, epoch, result, &test_error));
 }
 
 void trial_fetch(trial *t)
 {
-    assert_ok(target.backend->train_keep(t->trainer, &test_error));
-    assert_ok(target.backend->train_fetch(t->trainer, &test_error));
+    assert_ok(target.backend->sgd->keep(t->trainer, &test_error));
+    assert_ok(target.backend->sgd->fetch(t->trainer, &test_error));
 }
 
 static void add_distances(double sums[2], const mf_model_side *side, const double *reference,
@@ -130,7 +130,7 @@ double trial_distance(const trial *t, bool biases)
 
 void trial_end(trial *t)
 {
-    target.backend->train_end(t->trainer);
+    target.backend->sgd->end(t->trainer);
     mf_model_free(&t->model);
     mf_matrix_free(&t->ratings);
 }

@@ -12,8 +12,8 @@ typedef struct {
 typedef struct {
     mf_matrix ratings;
     mf_model model;
-    mf_train_job job;
-    mf_trainer *trainer;
+    mf_sgd_job job;
+    mf_sgd_trainer *trainer;
     reference_rows start, reference;
     double *gradients; /* the reference's, [groups][rank + 1]: sum g, then sum |g|^2 */
     double reference_error;

@@ -1,11 +1,10 @@
-/* What a back end's trainer is given, and what it reports. A trainer works on standardised values. */
-#ifndef MF_KERNELS_TRAIN_H
-#define MF_KERNELS_TRAIN_H
+/* SGD on a back end. A trainer works on standardised values. */
+#ifndef MF_KERNELS_SGD_H
+#define MF_KERNELS_SGD_H
 
-#include "base/model.h"
 #include "base/random.h"
+#include "kernels/types.h"
 
-typedef enum { MF_FP16, MF_MIXED, MF_FP32 } mf_precision; /* of the factors; biases and sums are fp32 */
 typedef enum { MF_ROUND_STOCHASTIC, MF_ROUND_NEAREST } mf_rounding;
 
 /* Everything named here must outlive the trainer. */
@@ -13,12 +12,12 @@ typedef struct {
     const mf_matrix *ratings; /* CSR, not empty; grouped when the precision is mixed */
     float mean, scale;        /* a rating is fitted as (value - mean) / scale */
     mf_model *model;          /* on the ratings' axes: the counts, and the starting factors and biases */
-    mf_pairs valid;           /* what train_score scores; may be empty */
+    mf_pairs valid;           /* what `score` scores; may be empty */
     mf_precision precision;
     mf_rounding rounding;
     float lambda;
     uint64_t seed;
-} mf_train_job;
+} mf_sgd_job;
 
 typedef struct {
     uint64_t key; /* names this epoch's shuffles, rounding and sample */
@@ -37,6 +36,22 @@ typedef struct {
      * the users', then the items'. */
     mf_gradient_sums *gradients;
 } mf_epoch_result;
+
+typedef struct mf_sgd_trainer mf_sgd_trainer; /* ratings and factors resident on the device */
+
+typedef struct {
+    /* The caller ends a trainer even when `begin` failed. `epoch` returns once the device is done. */
+    mf_status (*begin)(mf_device *dev, mf_sgd_trainer **out, const mf_sgd_job *job, mf_error *err);
+    mf_status (*epoch)(mf_sgd_trainer *t, const mf_epoch *epoch, mf_epoch_result *result, mf_error *err);
+    /* Mixed precision: moves one group to fp32, keeping every value. */
+    mf_status (*widen)(mf_sgd_trainer *t, int32_t group, mf_error *err);
+    /* The standardised scores of the job's validation pairs. */
+    mf_status (*score)(mf_sgd_trainer *t, float *scores, mf_error *err);
+    /* `keep` remembers the present factors and biases; `fetch` leaves those in the job's model. */
+    mf_status (*keep)(mf_sgd_trainer *t, mf_error *err);
+    mf_status (*fetch)(mf_sgd_trainer *t, mf_error *err);
+    void (*end)(mf_sgd_trainer *t);
+} mf_sgd_operations;
 
 MF_INLINE bool mf_epoch_samples(const mf_epoch *epoch, int32_t user, int32_t item)
 {

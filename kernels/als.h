@@ -1,0 +1,72 @@
+/* The fused row solver behind als, ials, bayes and fold-in, on a back end.
+ *
+ * With the other side's rows y held fixed, each row x of one side solves A x = b:
+ *
+ *   explicit  A = tau sum y y' + R      b = tau sum t y + prior      t = (value - mean) / scale - y's bias
+ *   implicit  A = G + sum w y y' + R    b = sum c y                  G = Y'Y over all rows of the other side
+ *
+ * Sums run over the row's entries. R is diagonal: the row's ridge, plus the prior's precision in each
+ * dimension; prior is that precision times the prior's mean. With biases, x has one more dimension, its bias,
+ * where y is 1. An implicit value v gives w = |v| and, if v >= 0, c = 1 + w; a negative one is a confident
+ * zero, with c = 0.
+ *
+ * A row with no entries becomes zero. Results are the same bytes on every run and at any thread count. */
+#ifndef MF_KERNELS_ALS_H
+#define MF_KERNELS_ALS_H
+
+#include "kernels/types.h"
+
+typedef enum { MF_USER_SIDE, MF_ITEM_SIDE } mf_side;
+
+/* Everything named here must outlive the solver. */
+typedef struct {
+    const mf_matrix *ratings; /* CSR; the back end builds the other orientation itself */
+    bool implicit;
+    bool biases;            /* explicit only; without it the biases stay as they are, and still count in t */
+    float mean, scale;      /* explicit: see above. Implicit: v = value / scale */
+    mf_model *model;        /* on the ratings' axes: the counts, and the starting factors and biases */
+    const float *ridge[2];  /* by side, [rows]; at least 0 */
+    bool solves[2];         /* by side: false if it will only ever be the fixed one, and is never written */
+    mf_pairs valid;         /* what `score` scores; may be empty */
+    mf_precision precision; /* MF_FP16: y may be gathered in fp16, sums are fp32. MF_FP32: fp32 throughout */
+} mf_als_job;
+
+/* One half of an iteration. */
+typedef struct {
+    mf_side side;
+    int32_t cg_steps;       /* from the row's present value; 0 solves exactly */
+    float tau;              /* explicit only; 1 for plain ALS */
+    const float *precision; /* [rank + 1], the bias's last; NULL for no prior */
+    const float *mean;      /* likewise */
+    /* Explicit only: draws x from N(A^-1 b, A^-1), by adding N(0, 1 / tau) to each t and N(0, R) to b, or by
+     * any equivalent way. The noise is named by (key, row, other row or dimension). */
+    bool draws;
+    uint64_t key;
+} mf_als_half;
+
+/* What Gibbs sampling needs of the present state, summed in a fixed order. */
+typedef struct {
+    double *sums,
+        *squares; /* the caller's, [rank + 1]: of x_f and x_f^2 over the side's rows that have entries */
+} mf_als_moments;
+
+typedef struct mf_als_solver mf_als_solver; /* ratings and factors resident on the device */
+
+typedef struct {
+    /* The caller ends a solver even when `begin` failed. Every call returns once the device is done. */
+    mf_status (*begin)(mf_device *dev, mf_als_solver **out, const mf_als_job *job, mf_error *err);
+    mf_status (*solve)(mf_als_solver *s, const mf_als_half *half, mf_error *err);
+    mf_status (*moments)(mf_als_solver *s, mf_side side, const mf_als_moments *out, mf_error *err);
+    /* Explicit only: the sum over the training entries of (t - x . y - x's bias)^2. */
+    mf_status (*squared_error)(mf_als_solver *s, double *out, mf_error *err);
+    /* The standardised scores of the job's validation pairs, from the kept rows or from the present ones. */
+    mf_status (*score)(mf_als_solver *s, bool kept, float *scores, mf_error *err);
+    /* kept += weight (present - kept), for the sides that are solved: 1 copies, and 1 / n keeps a running
+     * mean. */
+    mf_status (*keep)(mf_als_solver *s, float weight, mf_error *err);
+    /* Writes the kept rows of the solved sides, or the present ones, into the job's model. */
+    mf_status (*fetch)(mf_als_solver *s, bool kept, mf_error *err);
+    void (*end)(mf_als_solver *s);
+} mf_als_operations;
+
+#endif
