@@ -1,7 +1,8 @@
-#include <stdlib.h>
+#include <string.h>
 
 #include "base/layout.h"
 #include "formats/matrix_file.h"
+#include "formats/text/time.h"
 #include "pipeline/split.h"
 #include "tools/cli.h"
 
@@ -72,10 +73,13 @@ static mf_status parse_cut(mf_part_size *size, const char *flag, const char *tex
 {
     if (!text) return MF_OK;
     size->has_cut = true;
-    char *end;
-    long long seconds = strtoll(text, &end, 10);
-    if (*text && !*end && !__builtin_mul_overflow(seconds, 1000000, &size->cut)) return MF_OK;
-    return mf_fail(err, MF_EUSAGE, "%s must be a time such as 1580428800, not '%s'", flag, text);
+    mf_time_spelling found;
+    /* 01/02/2020 could mean two things, and a wrong cut would go unnoticed. */
+    bool is_time = mf_parse_time(&size->cut, &found, (mf_text){text, strlen(text)}, MF_TIME_GUESS);
+    if (is_time && found != MF_TIME_DMY_OR_MDY) return MF_OK;
+    return mf_fail(err, MF_EUSAGE,
+                   "%s must be a time such as 2020-01-31, 2020-01-31T12:00:00Z or 1580428800, not '%s'", flag,
+                   text);
 }
 
 static mf_status size_parts(mf_split_options *s, bool with_valid, mf_error *err)

@@ -1,7 +1,7 @@
 #include "base/model.h"
 #include "base/numbers.h"
-#include "formats/csv_writer.h"
 #include "formats/matrix_file.h"
+#include "formats/text/writer.h"
 #include "pipeline/synth.h"
 #include "tools/cli.h"
 
@@ -43,34 +43,14 @@ static const mf_cli cli = {
     .options = table,
 };
 
-static void format_entries(mf_csv_rows *rows, int64_t begin, int64_t end, const void *context)
-{
-    const mf_matrix *m = context;
-    int32_t user = (int32_t)mf_range_of(m->indptr, m->users.count, begin);
-    for (int64_t j = begin; j < end; j++) {
-        while (m->indptr[user + 1] <= j) user++;
-        mf_csv_id(rows, mf_ids_get(&m->users, user));
-        mf_csv_id(rows, mf_ids_get(&m->items, m->indices[j]));
-        mf_csv_float(rows, m->values[j]);
-        if (m->times) mf_csv_integer(rows, m->times[j] / 1000000);
-        mf_csv_end_row(rows);
-    }
-}
-
-static mf_status write_csv(const mf_matrix *m, mf_output *out, mf_error *err)
-{
-    mf_csv_writer writer = {.out = out};
-    MF_TRY(mf_csv_write_line(&writer, m->times ? "user,item,rating,timestamp" : "user,item,rating", err));
-    return mf_csv_write(&writer, m->n_entries, 1 << 14, format_entries, m, err);
-}
-
 static mf_status run(options *opt, mf_matrix *m, mf_output *out, mf_error *err)
 {
     mf_synth_options *synth = &opt->synth;
+    mf_conversion job = {.notes = {mf_say, mf_warn}};
     if (!synth->entries) synth->entries = synth->users * mf_clamp(synth->items / 4, 1, 100);
     MF_TRY(mf_output_open(out, opt->output, opt->format == TO_CSV ? MF_OUTPUT_TEXT : MF_OUTPUT_BINARY, err));
     MF_TRY(mf_synth(m, synth, err));
-    MF_TRY(opt->format == TO_CSV ? write_csv(m, out, err) : mf_matrix_write(m, out, err));
+    MF_TRY(opt->format == TO_CSV ? mf_csv_write_matrix(m, out, &job, err) : mf_matrix_write(m, out, err));
     MF_TRY(mf_output_commit(out, err));
     mf_say("%s synthetic entries, %s users x %s items", mf_thousands(m->n_entries).text,
            mf_thousands(m->users.count).text, mf_thousands(m->items.count).text);

@@ -23,6 +23,7 @@ setup() {
 --by user --last 1|--by user-time
 --by random --cut 5|--by time
 --cut soon|must be a time
+--cut 01/02/2020|must be a time
 --cut 5 --valid-cut 5 --valid-out v.mf|must be earlier
 --folds 3|go together
 --folds 3 --fold 4|at most --folds
@@ -52,6 +53,13 @@ END
     run -1 mf-split all.mf "${OUTPUTS[@]}" --test-share 0.0001
     says "larger share"
     nothing_written train.mf
+}
+
+@test "a cut may be a date" {
+    mf-split all.mf "${OUTPUTS[@]}" --cut 2023-01-01
+    mf-info --json train.mf | jq -e '.times.last < "2023"'
+    mf-info --json test.mf | jq -e '.times.first > "2023"'
+    mf-split all.mf --train-out /dev/null --test-out - --cut 1672531200 | cmp - test.mf
 }
 
 @test "no part replaces its old file unless all can be written" {
