@@ -39,7 +39,7 @@ static const struct {
     {0, MAGIC("SQLite format 3\0"), "an SQLite database",
      PIPE("sqlite3 -csv -header FILE 'select * from TABLE'")},
     {0, MAGIC("\x89HDF"), "an HDF5 file", "export it as CSV"},
-    {0, MAGIC("\x93NUMPY"), "a dense NumPy array", "save it with scipy.sparse.save_npz, or as CSV rows"},
+    {0, MAGIC("\x93NUMPY"), "a dense NumPy array", "give it to mf-convert without --from"},
     {0, MAGIC("%PDF-"), "a PDF document", "export the data as CSV"},
     {0, MAGIC("%%MatrixMarket"), "a Matrix Market file", "give it to mf-convert without --from"},
     {0, MAGIC("{\""), "JSON", json},

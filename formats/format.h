@@ -21,6 +21,8 @@ struct mf_conversion {
     mf_duplicates duplicates;
     mf_text_options text;
     bool spreadsheet;
+    const char *user_ids, *item_ids; /* lists that name the rows of positional axes, or NULL */
+    bool test_part;                  /* of a cuMF folder */
     mf_notes notes;
     bool met_formula; /* set by a writer of text: an ID that it wrote starts like a formula */
 

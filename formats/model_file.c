@@ -37,7 +37,7 @@ static mf_status load_side(mf_model_side *side, const mf_container *c, const cha
 }
 
 /* Names and values are short words and numbers; anything else in a later version's file is left out. */
-static bool is_word(const char *text)
+bool mf_model_is_word(const char *text)
 {
     if (!text) return false;
     size_t length = strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789_+-.");
@@ -50,7 +50,7 @@ static void load_settings(mf_model *model, const mf_container *c)
         const char *key = json_object_iter_key(it), *value = json_string_value(json_object_iter_value(it));
         if (strncmp(key, SETTING_PREFIX, strlen(SETTING_PREFIX)) != 0) continue;
         const char *name = key + strlen(SETTING_PREFIX);
-        if (is_word(name) && is_word(value) && model->n_settings < MF_MAX_SETTINGS)
+        if (mf_model_is_word(name) && mf_model_is_word(value) && model->n_settings < MF_MAX_SETTINGS)
             mf_model_add_setting(model, name, "%s", value);
     }
 }
@@ -65,7 +65,7 @@ mf_status mf_model_decode(mf_model *out, const mf_container *c, mf_error *err)
     out->rank = (int32_t)rank;
     out->score_kind = (mf_score_kind)score_kind;
     const char *algorithm = mf_container_text(c, "algorithm");
-    if (!is_word(algorithm)) return mf_container_damaged(c, err, "its header names no algorithm");
+    if (!mf_model_is_word(algorithm)) return mf_container_damaged(c, err, "its header names no algorithm");
     snprintf(out->algorithm, sizeof out->algorithm, "%s", algorithm);
     MF_TRY(mf_container_real(c, "mean", &out->mean, err));
     MF_TRY(mf_container_real(c, "baseline.mean", &out->baseline_mean, err));

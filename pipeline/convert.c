@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/layout.h"
+#include "formats/exchange/positions.h"
 #include "formats/matrix_file.h"
 #include "formats/model_file.h"
 #include "formats/text/reader.h"
@@ -28,6 +29,8 @@ static mf_status open_input(input *in, const char *path, const mf_conversion *jo
     if (!in->format && is_folder(path)) in->format = mf_format_recognise_folder(path);
     in->is_folder = in->format && (in->format->read_folder || in->format->read_model) &&
                     (is_folder(path) || !(in->format->read || in->format->read_text));
+    if (job->test_part && in->format != mf_format_named("cumf"))
+        return mf_fail(err, MF_EUSAGE, "--test-part is for a cuMF folder, and %s is not one", in->name);
     if (in->is_folder) return MF_OK;
     MF_TRY(mf_source_open(&in->source, path, err));
     if (!in->format) in->format = mf_format_recognise(&in->source);
@@ -173,11 +176,18 @@ static mf_status read_matrix(mf_matrix *out, input *in, const char *const *other
     return status;
 }
 
+static mf_status name_axes(mf_matrix *m, const mf_conversion *job, mf_error *err)
+{
+    if (job->user_ids) MF_TRY(mf_ids_label(&m->users, &m->pool, job->user_ids, err));
+    return job->item_ids ? mf_ids_label(&m->items, &m->pool, job->item_ids, err) : MF_OK;
+}
+
 static mf_status load(mf_matrix *out, const char *path, mf_conversion *job, mf_error *err)
 {
     input in;
     mf_status status = open_input(&in, path, job, err);
     if (status == MF_OK) status = read_matrix(out, &in, NULL, 0, job, err);
+    if (status == MF_OK) status = name_axes(out, job, err);
     close_input(&in);
     return status ? status : mf_matrix_to_layout(out, MF_CSR, err);
 }
@@ -189,6 +199,7 @@ static mf_status convert_matrix(mf_matrix *m, mf_output *out, input *first, mf_c
                        first->name);
     MF_TRY(mf_output_open(out, job->output, job->to->is_binary ? MF_OUTPUT_BINARY : MF_OUTPUT_TEXT, err));
     MF_TRY(read_matrix(m, first, job->inputs + 1, job->n_inputs - 1, job, err));
+    MF_TRY(name_axes(m, job, err));
     MF_TRY(mf_matrix_to_layout(m, job->layout == MF_GUESS ? MF_CSR : (mf_layout)job->layout, err));
     MF_TRY(job->to->write(m, out, job, err));
     return mf_output_commit(out, err);
@@ -197,8 +208,9 @@ static mf_status convert_matrix(mf_matrix *m, mf_output *out, input *first, mf_c
 static mf_status convert_model(mf_model *model, mf_output *out, input *in, mf_conversion *job, mf_error *err)
 {
     bool to_container = job->to == mf_format_named("mf");
-    if (job->n_inputs > 1 || job->layout != MF_GUESS || job->text.value_kind != MF_GUESS ||
-        job->duplicates != MF_DUPLICATES_BY_KIND || mf_text_flag_given(&job->text, MF_FLAGS_OF_TEXT))
+    if (job->n_inputs > 1 || job->layout != MF_GUESS || job->text.value_kind != MF_GUESS || job->user_ids ||
+        job->item_ids || job->duplicates != MF_DUPLICATES_BY_KIND ||
+        mf_text_flag_given(&job->text, MF_FLAGS_OF_TEXT))
         return mf_fail(err, MF_EUSAGE, "%s is a model, which takes no other input and no flag for matrices",
                        in->name);
     if (in->is_folder ? !to_container && !job->to->write_model : !job->to->write_model)

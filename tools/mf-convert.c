@@ -45,6 +45,10 @@ static const mf_option table[] = {
      .choices = mf_decimal_names},
     {"times", MF_OPT_CHOICE, AT(job.text.times), "the times' unit or order; none leaves them out",
      .choices = mf_time_spelling_names},
+    {"user-ids", MF_OPT_TEXT, AT(job.user_ids), "IDs, one a line, for users known only by position",
+     .argument = "FILE"},
+    {"item-ids", MF_OPT_TEXT, AT(job.item_ids), "the same for items", .argument = "FILE"},
+    {"test-part", MF_OPT_FLAG, AT(job.test_part), "of a cuMF folder, read the test part", .letter = 0},
     MF_OPTION_SPREADSHEET(AT(job.spreadsheet)),
     {0},
 };

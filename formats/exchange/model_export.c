@@ -1,0 +1,86 @@
+#include <jansson.h>
+#include <string.h>
+
+#include "formats/exchange/model_folder.h"
+#include "formats/exchange/positions.h"
+
+static const char *naming(const mf_ids *ids)
+{
+    return ids->positional ? "positional" : "labelled";
+}
+
+static json_t *describe(const mf_model *m)
+{
+    json_t *settings = json_object();
+    for (int i = 0; settings && i < m->n_settings; i++) {
+        if (json_object_set_new(settings, m->settings[i].name, json_string(m->settings[i].value)) == 0)
+            continue;
+        json_decref(settings);
+        settings = NULL;
+    }
+    return json_pack("{ss ss si sf sf sf sf sf ss ss so}", "algorithm", m->algorithm, "score",
+                     mf_score_kind_names[m->score_kind], "rank", m->rank, "mean", m->mean, "min", m->min,
+                     "max", m->max, "baseline_mean", m->baseline_mean, "scale", m->scale, "user_axis",
+                     naming(&m->users.ids), "item_axis", naming(&m->items.ids), "settings", settings);
+}
+
+static mf_status write_description(mf_folder_output *folder, const mf_model *model, mf_error *err)
+{
+    mf_output *file;
+    MF_TRY(mf_folder_add(&file, folder, "model", ".json", err));
+    char text[1 << 13];
+    json_t *description = describe(model);
+    size_t length = json_dumpb(description, text, sizeof text, JSON_INDENT(2));
+    json_decref(description);
+    if (length == 0 || length >= sizeof text)
+        return mf_fail(err, MF_ENOMEM, "out of memory; free some and try again");
+    text[length] = '\n';
+    return mf_output_write(file, text, length + 1, err);
+}
+
+static void *scatter(mf_pool *pool, const void *rows, const int32_t *places, int32_t count, size_t size)
+{
+    char *moved = mf_pool_alloc(pool, (size_t)count, size);
+    for (int32_t row = 0; moved && row < count; row++)
+        memcpy(moved + places[row] * size, (const char *)rows + row * size, size);
+    return moved;
+}
+
+/* Row i of a positional side must be row i of the matrix that the user gave. */
+static mf_status order_side(mf_model_side *out, mf_pool *pool, const mf_model_side *side, int32_t rank,
+                            const char *axis, mf_error *err)
+{
+    int32_t *places, n = side->ids.count;
+    *out = *side;
+    if (!side->ids.positional) return MF_OK;
+    MF_TRY(mf_ids_for_export(&out->ids, pool, &side->ids, err));
+    MF_TRY(mf_ids_places(&places, pool, &side->ids, &out->ids, axis, err));
+    out->factors = scatter(pool, side->factors, places, n, rank * sizeof *side->factors);
+    out->bias = scatter(pool, side->bias, places, n, sizeof *side->bias);
+    out->baseline_bias = scatter(pool, side->baseline_bias, places, n, sizeof *side->baseline_bias);
+    out->counts = scatter(pool, side->counts, places, n, sizeof *side->counts);
+    return mf_pool_check(pool, err);
+}
+
+static mf_status write_folder(mf_folder_output *folder, mf_pool *pool, const mf_model *model,
+                              mf_side_writer *write, mf_conversion *job, mf_error *err)
+{
+    mf_model_side users, items;
+    MF_TRY(mf_folder_open(folder, job->output, err));
+    MF_TRY(order_side(&users, pool, &model->users, model->rank, "user", err));
+    MF_TRY(order_side(&items, pool, &model->items, model->rank, "item", err));
+    MF_TRY(write_description(folder, model, err));
+    MF_TRY(write(folder, "user", &users, model->rank, job, err));
+    MF_TRY(write(folder, "item", &items, model->rank, job, err));
+    return mf_folder_commit(folder, err);
+}
+
+mf_status mf_model_export(const mf_model *model, mf_side_writer *write, mf_conversion *job, mf_error *err)
+{
+    mf_folder_output folder = {0};
+    mf_pool pool = {0};
+    mf_status status = write_folder(&folder, &pool, model, write, job, err);
+    mf_folder_close(&folder);
+    mf_pool_free(&pool);
+    return status;
+}

@@ -1,0 +1,133 @@
+/* The archives of scipy.sparse.save_npz: "format", "shape", "data" and the layout's two arrays of indices. */
+#include <string.h>
+
+#include "base/numbers.h"
+#include "formats/exchange/exchange.h"
+#include "formats/exchange/npy.h"
+#include "formats/exchange/positions.h"
+#include "formats/exchange/zip.h"
+
+#define KIND_MEMBER "mfkit_values.npy" /* ours; SciPy passes over it */
+
+static const char *const major_names[] = {"indptr.npy", "indptr.npy", "row.npy"}; /* by layout */
+static const char *const minor_names[] = {"indices.npy", "indices.npy", "col.npy"};
+
+bool mf_npz_recognise(const char *bytes, size_t size)
+{
+    mf_text name = mf_zip_first_name(bytes, size);
+    return name.length > 4 && memcmp(name.bytes + name.length - 4, ".npy", 4) == 0;
+}
+
+/* Leaves out->data NULL if there is no such member. */
+static mf_status find_array(mf_npy *out, mf_source *in, const char *name, mf_error *err)
+{
+    mf_text member;
+    *out = (mf_npy){0};
+    MF_TRY(mf_zip_extract(&member, &in->pool, (mf_text){in->data, in->size}, name, err));
+    return member.bytes ? mf_npy_parse(out, name, member.bytes, member.length, err) : MF_OK;
+}
+
+static mf_status get_array(mf_npy *out, mf_source *in, const char *name, mf_error *err)
+{
+    MF_TRY(find_array(out, in, name, err));
+    if (out->data) return MF_OK;
+    return mf_fail(
+        err, MF_EDATA,
+        "has no %s, so it is not a sparse matrix; write one with scipy.sparse.save_npz, or a dense "
+        "one with numpy.save",
+        name);
+}
+
+static int find_word(const mf_npy *a, const char *const *words)
+{
+    for (int i = 0; words[i]; i++)
+        if (mf_npy_is_word(a, words[i])) return i;
+    return -1;
+}
+
+static mf_status read_shape(mf_entries *out, mf_source *in, mf_error *err)
+{
+    mf_npy shape;
+    MF_TRY(get_array(&shape, in, "shape.npy", err));
+    MF_TRY(mf_npy_expect(&shape, 1, MF_NPY_INTEGERS, err));
+    if (shape.rows != 2)
+        return mf_fail(err, MF_EDATA, "is %lld-dimensional, and must be a matrix", (long long)shape.rows);
+    return mf_entries_claim_shape(out, mf_npy_integer(&shape, 0), mf_npy_integer(&shape, 1), err);
+}
+
+static bool all_ones(const mf_entries *entries)
+{
+    int64_t j = 0;
+    while (j < entries->count && entries->values[j] == 1) j++;
+    return j == entries->count;
+}
+
+static mf_status read_archive(mf_entries *out, mf_source *in, mf_error *err)
+{
+    mf_npy format, kind;
+    MF_TRY(get_array(&format, in, "format.npy", err));
+    int layout = find_word(&format, mf_layout_names);
+    if (layout < 0 || layout > MF_COO)
+        return mf_fail(err, MF_EDATA, "is not in the layout csr, csc or coo; save it after tocsr()");
+    mf_npy_sparse sparse = {.layout = (mf_layout)layout};
+    MF_TRY(read_shape(out, in, err));
+    MF_TRY(get_array(&sparse.major, in, major_names[layout], err));
+    MF_TRY(get_array(&sparse.minor, in, minor_names[layout], err));
+    MF_TRY(get_array(&sparse.values, in, "data.npy", err));
+    MF_TRY(mf_npy_entries(out, &sparse, err));
+    MF_TRY(find_array(&kind, in, KIND_MEMBER, err));
+    int stated = find_word(&kind, mf_value_kind_names);
+    if (stated == MF_VALUES_COUNT) out->value_kind = MF_VALUES_COUNT;
+    if ((stated == MF_VALUES_NONE || sparse.values.kind == 'b') && all_ones(out))
+        out->value_kind = MF_VALUES_NONE;
+    return MF_OK;
+}
+
+mf_status mf_npz_read(mf_entries *out, mf_source *in, mf_conversion *job, mf_error *err)
+{
+    (void)job;
+    MF_TRY(mf_source_fill(in, SIZE_MAX, err));
+    return mf_error_at(read_archive(out, in, err), in->name, err);
+}
+
+typedef struct {
+    int count;
+    mf_npy_header headers[6];
+    mf_zip_member members[6];
+} archive;
+
+/* A length of -1 makes a single element. */
+static void add_array(archive *a, const char *name, const char *type, int64_t length, const void *data)
+{
+    size_t width = (size_t)(type[2] - '0');
+    mf_npy_header *header = &a->headers[a->count];
+    *header = mf_npy_spell_header(type, length, -1);
+    a->members[a->count++] = (mf_zip_member){
+        name, {header->bytes, sizeof header->bytes}, {data, width * (length < 0 ? 1 : length)}};
+}
+
+static void add_word(archive *a, const char *name, const char *word)
+{
+    add_array(a, name, (char[]){'|', 'S', (char)('0' + strlen(word)), '\0'}, -1, word);
+}
+
+static mf_status write_body(const mf_matrix *m, mf_output *out, mf_error *err)
+{
+    archive a = {0};
+    int64_t shape[] = {m->users.count, m->items.count};
+    add_word(&a, "format.npy", mf_layout_names[m->layout]);
+    add_array(&a, "shape.npy", "<i8", 2, shape);
+    if (m->layout == MF_COO)
+        add_array(&a, major_names[m->layout], "<i4", m->n_entries, m->rows);
+    else
+        add_array(&a, major_names[m->layout], "<i8", shape[m->layout == MF_CSC] + 1, m->indptr);
+    add_array(&a, minor_names[m->layout], "<i4", m->n_entries, m->indices);
+    add_array(&a, "data.npy", "<f4", m->n_entries, m->values);
+    add_word(&a, KIND_MEMBER, mf_value_kind_names[m->value_kind]);
+    return mf_zip_write(out, a.members, a.count, err);
+}
+
+mf_status mf_npz_write(const mf_matrix *m, mf_output *out, mf_conversion *job, mf_error *err)
+{
+    return mf_export_by_position(m, write_body, out, job, err);
+}
