@@ -114,6 +114,11 @@ static mf_status check_joinable(const mf_ids *from, const mf_ids *to, const char
 mf_status mf_ids_join(int32_t *map, const mf_ids *from, const mf_ids *to, const char *axis, mf_error *err)
 {
     MF_TRY(check_joinable(from, to, axis, err));
+    return mf_ids_match(map, from, to, err);
+}
+
+mf_status mf_ids_match(int32_t *map, const mf_ids *from, const mf_ids *to, mf_error *err)
+{
     if (mf_ids_equal(from, to)) {
         for (int32_t row = 0; row < from->count; row++) map[row] = row;
         return MF_OK;

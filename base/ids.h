@@ -49,8 +49,11 @@ typedef struct {
 MF_MUST_USE mf_status mf_id_index_build(mf_id_index *out, mf_pool *pool, const mf_ids *ids, mf_error *err);
 int32_t mf_id_index_find(const mf_id_index *index, mf_text id); /* the row, or -1 */
 
-/* map[i] = the row of `to` that has the ID of row i of `from`, or -1. A positional axis joins only a
- * positional axis of the same length; `axis` ("user" or "item") is for that message. */
+/* map[i] = the row of `to` that has the ID of row i of `from`, or -1. `from` may hold repeats. */
+MF_MUST_USE mf_status mf_ids_match(int32_t *map, const mf_ids *from, const mf_ids *to, mf_error *err);
+
+/* As mf_ids_match, for the axes of two files: a positional axis joins only a positional axis of the same
+ * length. `axis` ("user" or "item") is for that message. */
 MF_MUST_USE mf_status mf_ids_join(int32_t *map, const mf_ids *from, const mf_ids *to, const char *axis,
                                   mf_error *err);
 

@@ -35,12 +35,24 @@ void mf_model_add_setting(mf_model *model, const char *name, const char *format,
     va_end(arguments);
 }
 
+static void drop_cold(int32_t *map, int32_t count, const mf_model_side *side)
+{
+    for (int32_t row = 0; row < count; row++)
+        if (map[row] >= 0 && side->counts[map[row]] == 0) map[row] = -1;
+}
+
+mf_status mf_model_match(int32_t *map, const mf_ids *from, const mf_model_side *to, mf_error *err)
+{
+    MF_TRY(mf_ids_match(map, from, &to->ids, err));
+    drop_cold(map, from->count, to);
+    return MF_OK;
+}
+
 mf_status mf_model_join(int32_t *map, const mf_ids *from, const mf_model_side *to, const char *axis,
                         mf_error *err)
 {
     MF_TRY(mf_ids_join(map, from, &to->ids, axis, err));
-    for (int32_t row = 0; row < from->count; row++)
-        if (map[row] >= 0 && to->counts[map[row]] == 0) map[row] = -1;
+    drop_cold(map, from->count, to);
     return MF_OK;
 }
 

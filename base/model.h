@@ -42,7 +42,9 @@ MF_MUST_USE mf_status mf_model_alloc(mf_model *out, const mf_ids *users, const m
 
 void mf_model_add_setting(mf_model *model, const char *name, const char *format, ...) MF_PRINTF(3);
 
-/* As mf_ids_join, but a cold row gives -1 too. */
+/* As mf_ids_match and mf_ids_join, but a cold row gives -1 too. */
+MF_MUST_USE mf_status mf_model_match(int32_t *map, const mf_ids *from, const mf_model_side *to,
+                                     mf_error *err);
 MF_MUST_USE mf_status mf_model_join(int32_t *map, const mf_ids *from, const mf_model_side *to,
                                     const char *axis, mf_error *err);
 

@@ -54,4 +54,7 @@ MF_INLINE int64_t mf_range_of(const int64_t *starts, int64_t n, int64_t at)
 
 bool mf_all_finite(const float *values, int64_t count);
 
+/* The largest absolute value, or 0 if there are none. */
+float mf_largest_size(const float *values, int64_t count);
+
 #endif
