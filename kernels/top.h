@@ -1,0 +1,39 @@
+/* What the top-N operation takes and gives. For each query it lists the items with the highest
+ * bias + query . factors, best first. Equal scores go by ascending item, so a caller orders ties by the way
+ * that it numbers the items.
+ *
+ * A score is the bias with one fp32 product added for each factor, in order. Every back end that fuses the
+ * multiplication and the addition therefore gives the same bytes. */
+#ifndef MF_KERNELS_TOP_H
+#define MF_KERNELS_TOP_H
+
+#include <stdint.h>
+
+/* Batches hold about this many picks at most, so that long lists stream too. */
+enum { MF_TOP_BATCH_PICKS = 1 << 22 };
+
+/* The caller keeps the arrays until the end, and sees to it that no score can overflow. */
+typedef struct {
+    int32_t rank, n_items;
+    int32_t length;       /* of a list: 1..n_items */
+    const float *factors; /* [n_items * rank] */
+    const float *bias;    /* [n_items] */
+    int32_t n_queries;    /* in all batches together */
+    float query_limit;    /* no factor of a query is larger in size */
+} mf_top_job;
+
+typedef struct {
+    int32_t count;
+    const float *factors;         /* [count * rank] */
+    const int64_t *barred_starts; /* [count + 1], from 0 */
+    const int32_t *barred;        /* items to leave out, in any order; repeats and -1 do no harm */
+} mf_top_batch;
+
+typedef struct {
+    int32_t item; /* -1 after the end of a short list */
+    float score;
+} mf_pick;
+
+typedef struct mf_top mf_top; /* a job resident on a device; private to each back end */
+
+#endif
