@@ -4,9 +4,14 @@
 
 #include "kernels/compute.h"
 
-/* Opens the device for scoring `n_pairs` pairs, and every item for `n_lists` users. */
+typedef struct {
+    int64_t pairs;
+    int64_t lists, candidates; /* each list is chosen from all the candidates */
+} mf_scoring_size;
+
+/* Opens the device; `auto` chooses by the size. */
 MF_MUST_USE mf_status mf_scoring_open(mf_compute *out, mf_device_choice choice, const mf_model *model,
-                                      int64_t n_pairs, int64_t n_lists, mf_error *err);
+                                      mf_scoring_size size, mf_error *err);
 
 /* Unclipped scores. Fails if one is not finite. */
 MF_MUST_USE mf_status mf_score_pairs(float *scores, const mf_compute *compute, const mf_model *model,

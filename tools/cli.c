@@ -192,6 +192,18 @@ const char *mf_cli_operand(const mf_operands *operands, int index)
     return index < operands->count ? operands->items[index] : "-";
 }
 
+mf_status mf_cli_check_stdin(const char *const *paths, int n_paths, const mf_repeated *more, mf_error *err)
+{
+    int readers = 0;
+    for (int i = 0; i < n_paths + (more ? more->count : 0); i++) {
+        const char *path = i < n_paths ? paths[i] : more->items[i - n_paths];
+        readers += path && strcmp(path, "-") == 0;
+    }
+    return readers > 1
+               ? mf_fail(err, MF_EUSAGE, "only one input can come from stdin; name a file for the others")
+               : MF_OK;
+}
+
 int mf_cli_finish(const mf_cli *cli, mf_status status, mf_error *err)
 {
     if ((fflush(stdout) != 0 || ferror(stdout)) && status == MF_OK)

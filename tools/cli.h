@@ -83,6 +83,10 @@ MF_MUST_USE mf_status mf_cli_parse(const mf_cli *cli, int argc, char **argv, voi
 /* Operand `index`, or "-" if there are fewer. */
 const char *mf_cli_operand(const mf_operands *operands, int index);
 
+/* Fails if more than one of the paths is "-", since the second would find stdin used up. NULL is no path. */
+MF_MUST_USE mf_status mf_cli_check_stdin(const char *const *paths, int n_paths, const mf_repeated *more,
+                                         mf_error *err);
+
 /* Flushes stdout, reports a failure and gives the exit status: 0, 1 (failed) or 2 (usage). */
 int mf_cli_finish(const mf_cli *cli, mf_status status, mf_error *err);
 

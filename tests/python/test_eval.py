@@ -1,0 +1,140 @@
+"""mf-eval against cases worked out from the formulas, and against scikit-learn."""
+
+import json
+from math import log2
+
+import numpy as np
+import pytest
+from serving import Model, as_matrix, random_pairs
+from sklearn import metrics
+
+NAMES = "precision", "recall", "ndcg", "map"
+
+
+def evaluate(run, *flags):
+    return json.loads(run("mf-eval", "model.mf", "test.mf", "--json", *flags).stdout)
+
+
+def at(report, k):
+    return [report[f"{name}@{k}"] for name in NAMES]
+
+
+@pytest.fixture
+def model(run):
+    """Everyone's order is a, b, c, d, e, f, with scores from 6 down to 1. Popularity's is the reverse."""
+    model = Model.random(["u", "v", "w"], list("abcdef"), rank=1)
+    model.metadata["mean"] = "0"
+    model.set("user_factors", np.zeros((3, 1)))
+    model.set("user_bias", np.zeros(3))
+    model.set("item_bias", [6, 5, 4, 3, 2, 1])
+    model.set("baseline.user_bias", [0.5, 0, 0])
+    model.set("baseline.item_bias", [2, 0, -1, 0, 0, 0])
+    model.arrays["item_counts"] = np.arange(1, 7)
+    model.write("model.mf")
+    as_matrix("seen.mf", {("u", "b"): 1})
+    return model
+
+
+def test_errors_worked_out_from_the_formulas(run, model):
+    as_matrix("test.mf", {("u", "a"): 4, ("new", "c"): 2, ("u", "new"): 4})
+    report = evaluate(run)
+    # The model says 6, 4 and 0, which clip to 5, 4 and 1. The biases say 6, 2.5 and 4; the mean is 3.5.
+    assert report == {
+        "rmse": pytest.approx((14 / 3) ** 0.5),
+        "mae": 2,
+        "scored": 3,
+        "cold": 2,
+        "baselines": {
+            "mean": pytest.approx({"rmse": (2.75 / 3) ** 0.5, "mae": 2.5 / 3}),
+            "biases": pytest.approx({"rmse": (1.25 / 3) ** 0.5, "mae": 0.5}),
+        },
+    }
+
+
+def test_ranking_worked_out_from_the_formulas(run, model):
+    relevant = {("u", "a"): 5, ("u", "d"): 4, ("u", "new"): 4, ("v", "c"): 4}
+    as_matrix("test.mf", relevant | {("u", "c"): 3, ("w", "a"): 1})
+    report = evaluate(run, "--seen", "seen.mf", "--at", "10,1,3,3", "--relevant", 4)
+    # u's list is a, c, d, e, f, with hits at 1 and 3 of 3 relevant items; v has one hit, at 3; w has no part.
+    ideal = 1 + 1 / log2(3) + 1 / 2
+    assert at(report, 1) == pytest.approx([1 / 2, 1 / 6, 1 / 2, 1 / 2])
+    assert at(report, 3) == pytest.approx([1 / 2, 5 / 6, (1.5 / ideal + 1 / 2) / 2, (5 / 9 + 1 / 3) / 2])
+    assert at(report, 10) == pytest.approx([3 / 20, *at(report, 3)[1:]])
+    # Popularity starts f, e, d: one hit, for u, at 3.
+    assert at(report["baselines"]["popularity"], 3) == pytest.approx([1 / 6, 1 / 6, 0.25 / ideal, 1 / 18])
+    assert (report["ranked_users"], report["cold_users"]) == (2, 0)
+
+
+def test_a_cold_user_is_judged_on_the_popular_items(run, model):
+    as_matrix("test.mf", {("new", "f"): 1})
+    report = evaluate(run, "--no-seen", "--at", 1)
+    assert at(report, 1) == at(report["baselines"]["popularity"], 1) == [1, 1, 1, 1]
+    assert report["cold_users"] == 1
+
+
+def test_entries_in_both_test_and_seen_are_counted_once_and_never_hit(run, model):
+    as_matrix("test.mf", {("u", "a"): 1, ("u", "b"): 1, ("new", "new"): 1})
+    as_matrix("more.mf", {("new", "new"): 1, ("u", "b"): 1, ("v", "a"): 1})
+    result = run("mf-eval", "model.mf", "test.mf", "--json", "--seen", "seen.mf", "--seen", "more.mf")
+    assert b"warning: 2 of 3 test entries are also in --seen" in result.stderr
+    assert json.loads(result.stdout)["recall@20"] == 1 / 4
+
+
+@pytest.mark.parametrize(("score", "values"), [("preference", "count"), ("rating", "none")])
+def test_without_values_to_predict_only_ranking_is_measured(run, model, score, values):
+    model.metadata["score"] = score
+    model.write("model.mf")
+    as_matrix("test.mf", {("u", "a"): 1}, values)
+    assert b"--seen" in run("mf-eval", "model.mf", "test.mf", status=2).stderr
+    report = evaluate(run, "--no-seen")
+    assert "rmse" not in report
+    assert list(report["baselines"]) == ["popularity"]
+    assert report["recall@10"] == report["recall@20"] == 1
+
+
+def library_metrics(relevant, scores, k):
+    """One user's metrics. `relevant` has an extra place for each relevant item that cannot be listed."""
+    order = np.argsort(-scores, kind="stable")
+    scores = np.full(len(relevant), -1.0 * len(relevant))
+    scores[order] = -np.arange(len(order))
+    listed = scores > -k
+    hits = relevant[listed].sum()
+    # scikit-learn's average precision divides by the hits; mfkit's by the hits that were possible.
+    precisions = hits and hits * metrics.average_precision_score(relevant[listed], scores[listed])
+    precision, recall, *_ = metrics.precision_recall_fscore_support(relevant, listed, average="binary")
+    return (
+        precision,
+        recall,
+        metrics.ndcg_score([relevant], [scores], k=k),
+        precisions / min(k, relevant.sum()),
+    )
+
+
+def test_metrics_match_scikit_learn(run):
+    users, items = [f"u{n}" for n in range(25)], [str(n) for n in range(60)]
+    model = Model.random(users, items, cold={"u3", "8"})
+    model.write("model.mf")
+    test = random_pairs(1, [*users, "new"], [*items, "other"], 400)
+    seen = {pair: 1 for pair in random_pairs(2, [*users, "new"], items, 300) if pair not in test}
+    as_matrix("test.mf", test)
+    as_matrix("seen.mf", seen)
+    report = evaluate(run, "--seen", "seen.mf", "--at", "4,20", "--relevant", 3)
+
+    predicted = np.clip(model.scores(*zip(*test, strict=True)).diagonal(), 1, 5)
+    assert report["rmse"] == pytest.approx(metrics.mean_squared_error(list(test.values()), predicted) ** 0.5)
+    assert report["mae"] == pytest.approx(metrics.mean_absolute_error(list(test.values()), predicted))
+    expected = []
+    for user in {user for (user, _), value in test.items() if value >= 3}:
+        unseen = [item for item in model.candidates() if (user, item) not in seen]
+        relevant = np.array([test.get((user, item), 0) >= 3 for item in [*unseen, "8", "other"]])
+        rankings = model.ranking_scores([user, "nobody"], unseen)
+        expected.append([library_metrics(relevant, scores, k) for scores in rankings for k in (4, 20)])
+    got = [at(part, k) for part in (report, report["baselines"]["popularity"]) for k in (4, 20)]
+    np.testing.assert_allclose(got, np.mean(expected, axis=0), rtol=1e-9)
+
+
+def test_threads_and_batches_do_not_change_a_digit(run):
+    users, items = [str(n) for n in range(15000)], list("abcdefghijkl")
+    Model.random(users, items).write("model.mf")
+    as_matrix("test.mf", random_pairs(1, users, items, 30000))
+    assert evaluate(run, "--no-seen", "--threads", 1) == evaluate(run, "--no-seen", "--threads", 5)
