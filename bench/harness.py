@@ -7,7 +7,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -48,6 +49,22 @@ def run(tool: str, *arguments: object, repeats: int = 1) -> Measurement:
     """Runs one of mfkit's tools, and gives the run with the median wall time."""
     runs = sorted((run_command([BIN / tool, *arguments]) for _ in range(repeats)), key=lambda m: m.wall)
     return runs[len(runs) // 2]
+
+
+@contextmanager
+def gpu_memory_peak() -> Iterator[list[int]]:
+    """Gives a list that afterwards holds the GPU's used bytes, sampled every 5 ms; just 0 without a GPU."""
+    samples = [0]
+    if not shutil.which("nvidia-smi"):
+        yield samples
+        return
+    query = ["nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader,nounits", "--loop-ms=5"]
+    with subprocess.Popen(query, stdout=subprocess.PIPE, text=True) as watcher:
+        try:
+            yield samples
+        finally:
+            watcher.terminate()
+            samples += [int(mebibytes) << 20 for mebibytes in watcher.communicate()[0].split()]
 
 
 def hardware() -> str:

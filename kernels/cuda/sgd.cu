@@ -93,8 +93,7 @@ struct mf_sgd_trainer {
         }
         mf::WriteMode mode{job.rounding == MF_ROUND_STOCHASTIC, dev->generation >= 90};
         kernel.launch({stream.view(), users.view(), items.view(), epoch, job.lambda, mode, schedule.n_warps,
-                       counters.get(), tables, float(mf::knob("CB", 1)), float(mf::knob("CF", 2)),
-                       int(mf::knob("NOBIAS", 0))});
+                       counters.get(), tables});
         if (samples) {
             mf::sum_gradients(tables, width, gradient_totals.get());
             gradient_totals.copy_to(dev, result.gradients);

@@ -19,14 +19,22 @@ constexpr int THREADS = 128, LARGEST_TILE = 4;
 constexpr unsigned WARP = ~0U;
 constexpr uint32_t NO_ENTRY = ~0U;
 
+/* Beyond this many on a multiprocessor, teams only queue for the busiest rows. */
+constexpr int MOST_TEAMS = 128;
+
 /* 16-byte cells of shared memory for one unit of one user: its floats now, and its bytes as loaded. */
 __host__ __device__ constexpr int cells_per_unit(mf_precision precision)
 {
     return precision == MF_FP16 ? 3 : 4;
 }
 
-/* One row's step: own = keep * own + gain * error * other. Updates in flight all start from the same stale
- * row, so together they would overshoot; a busy row's step is held below the size at which they do. */
+/* One row's step: own = keep * own + gain * error * other.
+ *
+ * The n updates in flight on a row all start from the same stale value, and together they overshoot once
+ * gain * n * curvature passes about 1.5. The curvature is 1 for a bias, and less for factors on standardised
+ * values. So the gain is held to the row's limit of 1 / n, and a bias's to this share of it. */
+constexpr float BIAS_LIMIT = 0.5F;
+
 struct Rate {
     float keep, gain;
 
@@ -227,10 +235,7 @@ template <mf_precision PRECISION, int LANES, int CHUNKS, bool SAMPLING> class Te
         for (int c = 0; c < CHUNKS; c++)
             if (holds(c))
                 load_unit(item.units[c], unit_at(entry.place, c), a.items.units, is_wide(entry.place));
-        if (a.no_bias < 2)
-            item.extras = load_extras(a.items, entry.code >> SLOT_BITS);
-        else
-            item.extras = {0, 1};
+        item.extras = load_extras(a.items, entry.code >> SLOT_BITS);
     }
 
     __device__ void store_item(const Cursor &entry, const Unit *q, float bias, const LoadedItem &before)
@@ -241,8 +246,7 @@ template <mf_precision PRECISION, int LANES, int CHUNKS, bool SAMPLING> class Te
             if (holds(c))
                 write_back(unit_at(entry.place, c), a.items.units, is_wide(entry.place), q[c],
                            before.units[c], a.mode, noise);
-        if (lane == 0 && !a.no_bias)
-            atomicAdd(&a.items.extra(entry.code >> SLOT_BITS).bias, bias - before.extras.bias);
+        if (lane == 0) atomicAdd(&a.items.extra(entry.code >> SLOT_BITS).bias, bias - before.extras.bias);
     }
 
     /* Adds the gradient of `own` to its group's sums, if `counts` and the group is narrow. */
@@ -299,20 +303,19 @@ template <mf_precision PRECISION, int LANES, int CHUNKS, bool SAMPLING> class Te
         if (SAMPLING) sample(entry, slot, p, q, error);
         if (!live) return 0;
 
-        Rate for_p(lr, a.factor_limit * user_limit, a.lambda),
-            for_q(lr, a.factor_limit * item_limit, a.lambda);
+        Rate for_p(lr, user_limit, a.lambda), for_q(lr, item_limit, a.lambda);
 #pragma unroll
         for (int c = 0; c < CHUNKS; c++) {
 #pragma unroll
             for (int f = 0; f < UNIT; f++) {
                 float old_p = p[c].f[f];
-                p[c].f[f] = for_p.keep * old_p + for_p.gain * error * q[c].f[f];
-                q[c].f[f] = for_q.keep * q[c].f[f] + for_q.gain * error * old_p;
+                p[c].f[f] = fmaf(for_p.keep, old_p, for_p.gain * error * q[c].f[f]);
+                q[c].f[f] = fmaf(for_q.keep, q[c].f[f], for_q.gain * error * old_p);
             }
             set_user(slot, c, p[c]);
         }
-        if (lane == slot) user_bias += fminf(lr, a.bias_limit * user_limit) * (error - a.lambda * user_bias);
-        item_bias += fminf(lr, a.bias_limit * item_limit) * (error - a.lambda * item_bias);
+        if (lane == slot) user_bias += fminf(lr, BIAS_LIMIT * user_limit) * (error - a.lambda * user_bias);
+        item_bias += fminf(lr, BIAS_LIMIT * item_limit) * (error - a.lambda * item_bias);
         return error;
     }
 
@@ -402,7 +405,7 @@ int EpochKernel::resident_warps(const mf_device *dev, int tile) const
 {
     int blocks = 0;
     check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, plain_, THREADS, shared_bytes(tile)));
-    blocks = mf_min(blocks, knob("BLOCKS", 99));
+    blocks = mf_min(blocks, knob("TEAMS", MOST_TEAMS) * lanes_ / THREADS);
     return blocks * dev->multiprocessors * (THREADS / 32);
 }
 

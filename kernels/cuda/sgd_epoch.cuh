@@ -29,8 +29,6 @@ struct EpochArguments {
     int n_warps;
     EpochCounters *counters;
     GradientTables gradients;
-    float bias_limit, factor_limit;
-    int no_bias;
 };
 
 /* The variant of the kernel for one rank and precision. */

@@ -48,11 +48,11 @@ static void check_every_entry_steps_once(mf_matrix ratings, int32_t rank, mf_pre
 static void shared_rows_get_every_step(void **state)
 {
     (void)state;
-    check_every_entry_steps_once(sample_matrix(1, 301, 1, 1), 5, MF_FP32, 2e-5F);
-    check_every_entry_steps_once(sample_matrix(301, 1, 1, 2), 40, MF_FP32, 2e-5F);
+    check_every_entry_steps_once(sample_matrix(1, 301, 1, 1), 5, MF_FP32, 0x1p-16F);
+    check_every_entry_steps_once(sample_matrix(301, 1, 1, 2), 40, MF_FP32, 0x1p-16F);
     for (size_t i = 0; i < MF_COUNT(RANKS); i++)
         check_every_entry_steps_once(sample_matrix(67, 45, 0.3, i), RANKS[i], i % 2 ? MF_FP32 : MF_MIXED,
-                                     2e-5F);
+                                     0x1p-16F);
 }
 
 static void the_cpu_gives_the_same_bytes_on_any_number_of_threads(void **state)
@@ -122,8 +122,8 @@ static void large_data_gets_every_step(void **state)
 {
     (void)state;
     if (!target.is_gpu) skip();
-    check_every_entry_steps_once(sample_matrix(7001, 3001, 1, 4), 128, MF_FP32, 2e-6F);
-    check_every_entry_steps_once(sample_matrix(9001, 5003, 0.5, 5), 100, MF_MIXED, 2e-6F);
+    check_every_entry_steps_once(sample_matrix(7001, 3001, 1, 4), 128, MF_FP32, 0x1p-19F);
+    check_every_entry_steps_once(sample_matrix(9001, 5003, 0.5, 5), 100, MF_MIXED, 0x1p-19F);
 }
 
 int main(int argc, char **argv)

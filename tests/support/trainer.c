@@ -27,7 +27,7 @@ void trial_prepare(trial *t, mf_matrix ratings, int32_t rank, mf_precision preci
                           .scale = 1.5F,
                           .model = &t->model,
                           .precision = precision,
-                          .lambda = 0.3F};
+                          .lambda = 0.25F};
 }
 
 static double *copy_rows(mf_model *model, const mf_model_side *side)
