@@ -1,0 +1,131 @@
+#!/usr/bin/env bats
+# How every tool treats its files, its signals and its command line.
+load helpers
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+    mf-synth -q --users 100 --items 80 -o m.mf
+    echo old >out
+}
+
+old_output_is_whole() {
+    [ "$(cat out)" = old ] && nothing_written absent
+}
+
+@test "each reader of matrices refuses a bad file, from a path or a pipe" {
+    : >empty.mf
+    head -c 9000 m.mf >short.mf
+    { head -c 9000 m.mf && printf '?' && tail -c +9002 m.mf; } >flipped.mf
+    cp "$ROOT"/tests/fixtures/format-1/{model.mf,ratings.csv} .
+    while IFS='|' read -r file reason; do
+        for tool in "mf-filter -o" "mf-group -o" "mf-train -o" "mf-split --test-out t.mf --train-out"; do
+            read -ra tool <<<"$tool"
+            run -1 "${tool[@]}" out "$file"
+            says "$file: $reason"
+            old_output_is_whole
+        done
+        run -1 mf-group -o out < <(cat "$file")
+        says "stdin: $reason"
+    done <<'END'
+empty.mf|is empty
+short.mf|is truncated
+flipped.mf|is damaged
+model.mf|is a model, not a matrix
+ratings.csv|is not an mfkit file
+END
+}
+
+@test "a matrix is not taken for a model, nor a folder or nothing for a file" {
+    run -1 mf-eval m.mf m.mf
+    says "is a matrix, not a model"
+    run -1 mf-info .
+    says "is a folder"
+    run -1 mf-info absent.mf
+    says "absent.mf: cannot open"
+}
+
+@test "a full disk is an error" {
+    run -1 mf-filter m.mf -o /dev/full
+    says "free some space"
+    run -1 bash -c 'mf-info m.mf >/dev/full'
+    says "free some space"
+    for format in mf csv mtx npz; do
+        run -1 bash -c "ulimit -f 4 && exec mf-convert m.mf --to $format -o out"
+        says "out: cannot write"
+        old_output_is_whole
+    done
+    run -1 bash -c "ulimit -f 4 && exec mf-convert m.mf --to cumf -o folder"
+    nothing_written folder
+}
+
+@test "a signal leaves the old output, and no temporary file" {
+    mkfifo never
+    for signal in INT TERM HUP; do
+        env --default-signal mf-split never --train-out out --test-out absent 3>&- &
+        until [ "$(find . -name '.mfkit-*' | wc -l)" = 2 ]; do sleep 0.01; done
+        kill -$signal $!
+        local status=0
+        wait $! || status=$?
+        [ "$(kill -l $status)" = $signal ]
+        old_output_is_whole
+    done
+}
+
+@test "pipes, FIFOs, links and files get the same bytes" {
+    mf-group m.mf -o file.mf
+    mf-group < <(cat m.mf) | cmp - file.mf
+    mkfifo fifo
+    mf-group m.mf -o fifo 3>&- &
+    cmp fifo file.mf
+    ln -s out link
+    chmod 600 out
+    mf-group m.mf -o link
+    cmp out file.mf
+    [ "$(stat -c %F link) $(stat -c %a out)" = "symbolic link 600" ]
+    mf-group m.mf -o m.mf
+    cmp m.mf file.mf
+}
+
+@test "a shape that memory cannot hold is refused at once" {
+    (ulimit -v 4000000 && mf-info --version) || skip "sanitizers need more address space"
+    printf '%%%%MatrixMarket matrix coordinate real general\n2000000000 2 0\n' >huge.mtx
+    run -1 bash -c 'ulimit -v 4000000 && exec mf-convert huge.mtx -o out'
+    says "more than memory can hold"
+}
+
+@test "every tool has --help and --version" {
+    for tool in "$(dirname "$(command -v mf-info)")"/mf-*; do
+        run -0 "$tool" --help
+        says "usage: ${tool##*/}"
+        run -0 "$tool" --version
+        says "(mfkit)"
+    done
+}
+
+@test "a bad command line is a usage error that names the fault" {
+    while IFS='|' read -r flags reason; do
+        read -ra flags <<<"$flags"
+        run -2 mf-synth -o out "${flags[@]}"
+        says "$reason"
+        says "Try 'mf-synth --help'"
+    done <<'END'
+--colour|unknown option '--colour'
+-x|unknown option '-x'
+--ent 5|did you mean --entries?
+--users|--users needs a value
+--no-times=yes|--no-times takes no value
+--users=|must be a whole number
+--users 1.5|must be a whole number
+--users 0|from 1 to
+--users 99999999999999999999|from 1 to
+--noise nan|must be a number
+--to xml|must be one of mf, csv
+extra|unexpected argument 'extra'
+END
+    old_output_is_whole
+}
+
+@test "a control character in a name cannot drive the terminal" {
+    run -1 mf-info $'a\033[2Jb'
+    says 'a\x1b[2Jb'
+}
