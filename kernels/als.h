@@ -7,8 +7,8 @@
  *
  * Sums run over the row's entries. R is diagonal: the row's ridge, plus the prior's precision in each
  * dimension; prior is that precision times the prior's mean. With biases, x has one more dimension, its bias,
- * where y is 1. An implicit value v gives w = |v| and, if v >= 0, c = 1 + w; a negative one is a confident
- * zero, with c = 0.
+ * where y is 1 and R is the prior's precision alone: the row's ridge is for its factors. An implicit value v
+ * gives w = |v| and, if v >= 0, c = 1 + w; a negative one is a confident zero, with c = 0.
  *
  * A row with no entries becomes zero. Results are the same bytes on every run and at any thread count. */
 #ifndef MF_KERNELS_ALS_H
@@ -34,7 +34,7 @@ typedef struct {
 /* One half of an iteration. */
 typedef struct {
     mf_side side;
-    int32_t cg_steps;       /* from the row's present value; 0 solves exactly */
+    int32_t cg_steps;       /* from the row's present value, preconditioned by A's diagonal; 0 is exact */
     float tau;              /* explicit only; 1 for plain ALS */
     const float *precision; /* [rank + 1], the bias's last; NULL for no prior */
     const float *mean;      /* likewise */
