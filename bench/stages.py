@@ -21,7 +21,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--items", type=int, default=10_000, help="of the synthetic data")
     parser.add_argument("--entries", type=int, default=5_000_000, help="of the synthetic data")
     parser.add_argument("--rank", type=int, default=128, help="of the model")
-    parser.add_argument("--epochs", type=int, help="instead of mf-train's own choice")
+    parser.add_argument("--epochs", type=int, default=10, help="of training")
     parser.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto", help="where to compute")
     parser.add_argument("--repeats", type=int, default=1, help="runs of each stage; the median is shown")
     parser.add_argument("--work", type=Path, help="where to put the temporary folder")
@@ -34,13 +34,13 @@ def commands(data: Path, work: Path, args: argparse.Namespace) -> dict[str, list
         work / f"{n}.mf" for n in ("all", "train", "test", "grouped", "model")
     )
     device = ["--device", args.device]
-    epochs = ["--epochs", args.epochs] if args.epochs else []
+    size = ["-k", args.rank, "--epochs", args.epochs]
     return {
         "convert": [data, "-o", whole],
         "filter": [whole, "--min-user", 2, "--min-item", 2, "-o", work / "filtered.mf"],
         "split": [whole, "--no-times", "--train-out", train, "--test-out", test],
         "group": [train, *device, "-o", grouped],
-        "train": [grouped, "-k", args.rank, *epochs, *device, "--log", work / "log.jsonl", "-o", model],
+        "train": [grouped, *size, *device, "--log", work / "log.jsonl", "-o", model],
         "eval": [model, test, *device, "--json"],
         "recommend": [model, "--seen", whole, *device, "-o", work / "recommendations.csv"],
     }

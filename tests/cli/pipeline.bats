@@ -1,0 +1,191 @@
+#!/usr/bin/env bats
+# Makefile.data, and the tools in a plain pipe.
+load helpers
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+    unset MAKEFLAGS MAKELEVEL MFLAGS
+    TOOLS=$(dirname "$(command -v mf-convert)")
+    mf-synth -q --users 200 --items 80 --to csv -o r.csv
+}
+
+# A later setting on the command line replaces an earlier one.
+pipeline() {
+    make -f "$ROOT/Makefile.data" BIN="$TOOLS" DATA=r.csv ALGO=sgd RANK=4 EPOCHS=2 DEVICE=cpu "$@"
+}
+
+# runs "STAGE..." ARGUMENT...: make succeeds, and starts exactly those tools.
+runs() {
+    local expected=$1 started
+    shift
+    pipeline "$@" >log 2>&1 || { cat log && false; }
+    started=$(sed -n "s|^'.*'/mf-\([a-z]*\) .*|\1|p" log | sort | xargs)
+    [ "$started" = "$(xargs -n 1 <<<"$expected" | sort | xargs)" ] || { echo "started: $started" && false; }
+}
+
+@test "the main job prints the RMSE beside the baselines, and beats them on real data" {
+    real_data ml-latest-small/ratings.csv
+    run -0 make -f "$ROOT/Makefile.data" BIN="$TOOLS" DATA="$DATA"
+    says "$(cat out/eval.txt)"
+    grep -qi rmse out/eval.txt
+    mf-eval out/model.mf out/test.mf --json | jq -e '.rmse < .baselines.biases.rmse'
+}
+
+@test "a second run starts nothing, and shows the result again" {
+    runs "convert split group train eval"
+    runs ""
+    grep -qi rmse log
+    pipeline -q
+}
+
+@test "a changed variable reruns just the stages that it affects" {
+    local settings=(evaluate recommend)
+    runs "convert split group train eval recommend" "${settings[@]}"
+    while IFS='|' read -r setting stages; do
+        settings+=("$setting")
+        runs "$stages" "${settings[@]}"
+    done <<'END'
+THREADS=1|
+TOP=3|recommend
+AT=5|eval
+EVAL_FLAGS=--json|eval
+RANK=5|train eval recommend
+GROUP_FLAGS=--user-groups 2|group train eval recommend
+SPLIT=user-time|split group train eval recommend
+VALID=0.1|split group train eval recommend
+FILTER_FLAGS=--min-user 3|filter split group train eval recommend
+FILTER_FLAGS=|split group train eval recommend
+CONVERT_FLAGS=--layout coo|convert split group train eval recommend
+END
+    jq -e '."ndcg@5" >= 0' out/eval.txt
+    [ "$(mf-info --json out/model.mf | field rank)" = 5 ]
+}
+
+@test "changed data reruns everything, even if the new file is older" {
+    runs "convert split" split
+    mf-synth -q --users 100 --to csv -o r.csv
+    touch -d 2001-01-01 r.csv
+    runs "convert split" split
+    [ "$(mf-info --json out/all.mf | field users)" = 100 ]
+}
+
+@test "under -j each stage runs once, and a lost part is made again" {
+    runs "convert split group train eval recommend" -j 8 evaluate recommend split
+    rm out/test.mf
+    runs "split group train eval" -j 8
+}
+
+@test "recommendations leave out what was held out or filtered out" {
+    pipeline recommend SPLIT_FLAGS="--test-share 0.4" FILTER_FLAGS="--min-value 3" VALID=0.2 TOP=80
+    tail -n +2 r.csv | cut -d, -f1,2 | sort >rated
+    tail -n +2 out/recommendations.csv | cut -d, -f1,3 | sort >recommended
+    [ -s recommended ]
+    [ -z "$(comm -12 rated recommended)" ]
+}
+
+@test "a test set of one's own, or none, skips the split" {
+    mf-synth -q --users 200 --items 80 --entries 300 --seed 2 --to csv -o t.csv
+    runs "convert convert group train eval" TEST=t.csv EVAL_FLAGS=--json
+    [ "$(field scored <out/eval.txt)" = 300 ]
+    runs "recommend" SPLIT=none all recommend
+    run -2 pipeline SPLIT=none evaluate
+    says "nothing to evaluate on"
+}
+
+@test "after Ctrl-C the old model is whole, and the next run goes on from there" {
+    pipeline train
+    cp out/model.mf old.mf
+    set -m # so that the job has its own process group and hears SIGINT
+    pipeline EPOCHS=1000000 3>&- &
+    until compgen -G 'out/.mfkit-*' >/dev/null; do sleep 0.01; done
+    kill -INT -- -$!
+    wait $! || true
+    while pgrep -g $! >/dev/null; do sleep 0.01; done
+    cmp out/model.mf old.mf
+    nothing_written out/eval.txt
+    runs "train eval"
+}
+
+@test "a stage that failed runs again" {
+    run -2 pipeline RANK=5000
+    says "--rank must be"
+    runs "train eval"
+}
+
+@test "paths stay text" {
+    # shellcheck disable=SC2016 # nothing may expand it
+    local name='-a b'\''"$(shell touch x) `touch y`;#%:*.csv'
+    mv -- r.csv "$name"
+    runs "convert split group train eval" DATA="$name" OUT="my 'results'"
+    runs "" DATA="$name" OUT="my 'results'"
+    [ -s "my 'results'/eval.txt" ]
+    [ "$(find . -mindepth 1 -maxdepth 1 | wc -l)" = 3 ]
+}
+
+@test "a missing input or a bad variable stops before any work" {
+    while IFS='|' read -r setting reason; do
+        run -2 pipeline "$setting"
+        says "$reason"
+    done <<'END'
+DATA=|DATA is not set
+DATA=absent.csv|no file 'absent.csv'
+TEST=absent.csv|no file 'absent.csv'
+RNAK=8|RNAK: no such variable
+RANK=eight|RANK must be a whole number
+DEVICE=gpu|DEVICE must be one of
+SPLIT=user time|SPLIT must be one of
+OUT=a:b|choose an OUT without
+BIN=.|mf-convert is not in
+END
+    [ ! -e out ]
+}
+
+@test "DATA is never overwritten or cleaned away" {
+    mf-convert r.csv -o train.mf
+    run -2 pipeline DATA=train.mf OUT=.
+    says "which a stage would replace"
+    run -2 pipeline DATA=train.mf OUT=. clean
+    mf-info train.mf
+}
+
+@test "the environment sets nothing, and an including makefile may" {
+    run -2 env DATA=r.csv make -f "$ROOT/Makefile.data"
+    says "DATA is not set"
+    # shellcheck disable=SC2016 # make expands it
+    printf '%s\n' 'name = r' 'DATA = $(name).csv' "BIN = $TOOLS" "include $ROOT/Makefile.data" >Makefile
+    OUT=wrong SPLIT=wrong make split
+    [ -s out/train.mf ]
+}
+
+@test "beside the sources, missing tools are built first" {
+    mkdir "a clone"
+    cp "$ROOT/Makefile.data" "a clone"
+    touch "a clone/CMakeLists.txt"
+    printf 'build:\n\tmkdir build && ln -s "%s" build/bin\n' "$TOOLS" >"a clone/Makefile"
+    make -j 4 -f "a clone/Makefile.data" DATA=r.csv convert
+    [ -s out/all.mf ]
+}
+
+@test "help needs no data, and clean removes only the pipeline's files" {
+    run -0 make -f "$ROOT/Makefile.data" help
+    says "recommend"
+    pipeline all recommend
+    touch out/notes.txt
+    pipeline clean
+    [ "$(ls -A out)" = notes.txt ]
+}
+
+@test "a plain pipe gives the same model as files do" {
+    local flags=(--algo sgd -k 4 --epochs 3 --device cpu)
+    mf-convert r.csv | mf-group | mf-train "${flags[@]}" >piped.mf
+    mf-convert r.csv -o all.mf
+    mf-group all.mf -o grouped.mf
+    mf-train grouped.mf "${flags[@]}" -o model.mf
+    cmp piped.mf model.mf
+}
+
+@test "the benchmark measures every stage" {
+    run -0 python3 "$ROOT/bench/stages.py" --users 200 --items 80 --entries 4000 --rank 4 --device cpu
+    says "Synthetic data: 4,000 entries"
+    [ "$(grep -c '/s |' <<<"$output")" = 8 ]
+}
