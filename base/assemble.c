@@ -29,7 +29,7 @@ typedef struct {
     mf_pool pool;
 } assembly;
 
-/* One thread's memory. A key is an item above a place in the block. */
+/* One thread's memory. A key is what is being sorted by, above a record's place in the block. */
 typedef struct {
     uint64_t *keys, *spare;
     record *records;
@@ -138,37 +138,63 @@ static bool reserve(workspace *w, int64_t size, bool with_records)
     return w->capacity > 0;
 }
 
-/* One counting sort, on `bits` bits of the keys. */
-static void sort_digit(workspace *w, uint32_t n, int shift, int bits)
+/* One counting sort, on `bits` bits of the keys. It takes four at a time, because in many virtual machines a
+ * load waits for the addresses of all earlier stores. */
+static void sort_digit(workspace *w, size_t n, int shift, int bits)
 {
     uint32_t cursors[1 << DIGIT_BITS], mask = (1U << bits) - 1;
     uint64_t *keys = w->keys, *sorted = w->spare;
+    size_t fours = n - n % 4;
     memset(cursors, 0, sizeof *cursors << bits);
-    for (uint32_t j = 0; j < n; j++) cursors[keys[j] >> shift & mask]++;
+    for (size_t j = 0; j < fours; j += 4) {
+        uint64_t a = keys[j], b = keys[j + 1], c = keys[j + 2], d = keys[j + 3];
+        cursors[a >> shift & mask]++;
+        cursors[b >> shift & mask]++;
+        cursors[c >> shift & mask]++;
+        cursors[d >> shift & mask]++;
+    }
+    for (size_t j = fours; j < n; j++) cursors[keys[j] >> shift & mask]++;
     for (uint32_t digit = 0, total = 0; digit <= mask; digit++) {
         uint32_t count = cursors[digit];
         cursors[digit] = total;
         total += count;
     }
-    for (uint32_t j = 0; j < n; j++) sorted[cursors[keys[j] >> shift & mask]++] = keys[j];
+    for (size_t j = 0; j < fours; j += 4) {
+        uint64_t a = keys[j], b = keys[j + 1], c = keys[j + 2], d = keys[j + 3];
+        uint32_t to_a = cursors[a >> shift & mask]++, to_b = cursors[b >> shift & mask]++;
+        uint32_t to_c = cursors[c >> shift & mask]++, to_d = cursors[d >> shift & mask]++;
+        sorted[to_a] = a;
+        sorted[to_b] = b;
+        sorted[to_c] = c;
+        sorted[to_d] = d;
+    }
+    for (size_t j = fours; j < n; j++) sorted[cursors[keys[j] >> shift & mask]++] = keys[j];
     w->keys = sorted;
     w->spare = keys;
 }
 
-/* Leaves the block's keys in w->spare, by user and then item. */
-static void sort_block(const assembly *a, workspace *w, const record *records, int32_t first, int32_t end)
+static int bits_for(int32_t count)
 {
-    uint32_t n = (uint32_t)(a->starts[end] - a->starts[first]);
-    int bits = 32 - __builtin_clz((unsigned)a->entries->items.count);
-    int step = (int)mf_ceil_div(bits, mf_ceil_div(bits, DIGIT_BITS));
-    for (uint32_t j = 0; j < n; j++) w->keys[j] = (uint64_t)records[j].item << 32 | j;
-    for (int done = 0; done < bits; done += step) sort_digit(w, n, 32 + done, step);
+    return count > 1 ? 32 - __builtin_clz((unsigned)count - 1) : 0;
+}
 
-    int64_t *cursors = a->indptr + 1; /* free until merge_row has the lengths */
-    const uint64_t *keys = w->keys;
-    uint64_t *sorted = w->spare;
-    for (int32_t user = first; user < end; user++) cursors[user] = a->starts[user] - a->starts[first];
-    for (uint32_t j = 0; j < n; j++) sorted[cursors[records[(uint32_t)keys[j]].user]++] = keys[j];
+/* Orders w->keys by user and item. Together those can need 62 bits, and a key takes 32 of them at a time. */
+static void sort_block(workspace *w, const record *records, size_t n, int32_t first, int user_bits,
+                       int item_bits)
+{
+    int low = 0;
+    do {
+        uint64_t *keys = w->keys;
+        for (size_t j = 0; j < n; j++) {
+            uint32_t place = low ? (uint32_t)keys[j] : (uint32_t)j;
+            uint64_t pair =
+                (uint64_t)(records[place].user - first) << item_bits | (uint64_t)records[place].item;
+            keys[j] = pair >> low << 32 | place;
+        }
+        int bits = (int)mf_clamp(user_bits + item_bits - low, 1, 32);
+        int step = (int)mf_ceil_div(bits, mf_ceil_div(bits, DIGIT_BITS));
+        for (int done = 0; done < bits; done += step) sort_digit(w, n, 32 + done, step);
+    } while ((low += 32) < user_bits + item_bits);
 }
 
 /* Merges the n records of one pair. False if the rule cannot. */
@@ -202,7 +228,7 @@ static int64_t merge_row(const assembly *a, int64_t to, const record *records, c
     for (int64_t k = 0, end; k < n; k = end, kept++) {
         const record *entry = &records[(uint32_t)keys[k]];
         record merged;
-        for (end = k + 1; end < n && keys[end] >> 32 == keys[k] >> 32;) end++;
+        for (end = k + 1; end < n && records[(uint32_t)keys[end]].item == entry->item;) end++;
         if (end - k > 1) {
             merged = *entry;
             entry = &merged;
@@ -216,18 +242,34 @@ static int64_t merge_row(const assembly *a, int64_t to, const record *records, c
     return kept;
 }
 
+/* Many files are written in order, and then there is nothing to move. */
+static bool keep_if_sorted(const assembly *a, int32_t first, int32_t end)
+{
+    const int32_t *columns = a->entries->columns;
+    for (int32_t user = first; user < end; user++) {
+        for (int64_t j = a->starts[user] + 1; j < a->starts[user + 1]; j++)
+            if (columns[j - 1] >= columns[j]) return false;
+        a->indptr[user + 1] = a->starts[user + 1] - a->starts[user];
+    }
+    return true;
+}
+
 static void assemble_block(const assembly *a, workspace *w, int32_t block, int64_t *refused)
 {
     int32_t first = a->first_user[block], end = a->first_user[block + 1];
     int64_t begin = a->starts[first], n = a->starts[end] - begin, to = begin;
     a->kept[block].from = begin;
+    if (!a->dealt && keep_if_sorted(a, first, end)) {
+        a->kept[block].count = n;
+        return;
+    }
     if (n == 0 || !reserve(w, n, !a->dealt)) return;
     const mf_entries e = *a->entries;
     for (int64_t j = 0; !a->dealt && j < n; j++) w->records[j] = record_at(&e, begin + j);
     const record *records = a->dealt ? a->dealt + begin : w->records;
-    sort_block(a, w, records, first, end);
+    sort_block(w, records, (size_t)n, first, bits_for(end - first), bits_for(e.items.count));
     for (int32_t user = first; user < end; user++) {
-        const uint64_t *keys = w->spare + (a->starts[user] - begin);
+        const uint64_t *keys = w->keys + (a->starts[user] - begin);
         a->indptr[user + 1] = merge_row(a, to, records, keys, a->starts[user + 1] - a->starts[user], refused);
         to += a->indptr[user + 1];
     }

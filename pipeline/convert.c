@@ -1,5 +1,6 @@
 #include "pipeline/convert.h"
 
+#include <string.h>
 #include <sys/stat.h>
 
 #include "base/layout.h"

@@ -9,8 +9,9 @@ enum { LONGEST_NUMBER = 400, MOST_DIGITS = 19 };
 
 const char *const mf_decimal_names[] = {"point", "comma", NULL};
 
-static const double powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
-                                1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+static const double tenths[MOST_DIGITS + 1] = {1,     1e-1,  1e-2,  1e-3,  1e-4,  1e-5,  1e-6,
+                                               1e-7,  1e-8,  1e-9,  1e-10, 1e-11, 1e-12, 1e-13,
+                                               1e-14, 1e-15, 1e-16, 1e-17, 1e-18, 1e-19};
 
 /* A number's spelling, taken apart. */
 typedef struct {
@@ -42,7 +43,7 @@ static bool is_exponent(const char *at, const char *end)
     return at < end && take_digits(&digits, at, end) == end;
 }
 
-static inline bool take_apart(spelling *s, mf_text text)
+static inline __attribute__((always_inline)) bool take_apart(spelling *s, mf_text text)
 {
     const char *end = text.bytes + text.length;
     *s = (spelling){0};
@@ -69,16 +70,16 @@ static mf_number_result round_slowly(float *out, mf_text text, const char *mark)
     return fabsf(*out) <= FLT_MAX ? MF_NUMBER_OK : MF_NUMBER_TOO_LARGE;
 }
 
-/* The quotient is within two units of a double's last place, so it rounds to the right float unless it lies
+/* The product is within three units of a double's last place, so it rounds to the right float unless it lies
  * that near to halfway between two. */
 static inline mf_number_result round_to_float(float *out, const spelling *s, mf_text text)
 {
     if (s->has_exponent || s->n_whole + s->n_fraction > MOST_DIGITS) return round_slowly(out, text, s->mark);
-    double quotient = (double)s->digits / powers[s->n_fraction];
+    double product = (double)s->digits * tenths[s->n_fraction];
     uint64_t bits, halfway = 1 << 28;
-    memcpy(&bits, &quotient, sizeof bits);
+    memcpy(&bits, &product, sizeof bits);
     if ((bits & (2 * halfway - 1)) - (halfway - 4) <= 8) return round_slowly(out, text, s->mark);
-    *out = (float)(s->negative ? -quotient : quotient);
+    *out = (float)(s->negative ? -product : product);
     return MF_NUMBER_OK;
 }
 

@@ -1,5 +1,7 @@
 #include "formats/text/reader.h"
 
+#include <string.h>
+
 #include "base/numbers.h"
 #include "formats/text/columns.h"
 

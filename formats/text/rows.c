@@ -1,16 +1,19 @@
 #include "formats/text/rows.h"
 
 #include <stdio.h>
+#include <string.h>
+
+#include "base/numbers.h"
+#include "formats/text/batch.h"
 
 enum { BATCH = 64 };
 
-/* IDs on their way to numbers. They wait in a batch while their slots are fetched. */
+/* IDs on their way to numbers. They wait for a batch to fill. */
 typedef struct {
     mf_interner *interner;
     int32_t *numbers; /* where the first of the batch goes */
     int count;
-    mf_id_key keys[BATCH];
-    uint64_t hashes[BATCH];
+    mf_text ids[BATCH];
 } id_queue;
 
 typedef enum {
@@ -30,6 +33,7 @@ typedef struct {
     const mf_text_options *options;
     mf_chunk_result *result;
     mf_splitter splitter;
+    mf_batch batch;
     id_queue users, items;
     float *values;  /* these three are the chunk's part of the entries */
     int64_t *times; /* or NULL */
@@ -44,21 +48,15 @@ typedef struct {
 
 static void flush(id_queue *q)
 {
-    for (int i = 0; i < q->count; i++)
-        q->numbers[i] = mf_interner_number(q->interner, &q->keys[i], q->hashes[i]);
+    mf_interner_add_all(q->interner, q->numbers, q->ids, q->count);
     q->numbers += q->count;
     q->count = 0;
 }
 
-static inline __attribute__((always_inline)) void enqueue(id_queue *q, mf_text id)
+static void enqueue(id_queue *q, mf_text id)
 {
     if (q->count == BATCH) flush(q);
-    int at = q->count++;
-    mf_id_key key = mf_id_key_of(id);
-    uint64_t hash = mf_id_key_hash(&key);
-    q->keys[at] = key;
-    q->hashes[at] = hash;
-    mf_interner_prefetch(q->interner, hash);
+    q->ids[q->count++] = id;
 }
 
 /* Lines are counted only when one is wanted, and from the last that was. */
@@ -69,7 +67,7 @@ static int64_t current_line(reader *r)
     return r->line;
 }
 
-static inline mf_text field(const reader *r, mf_role role)
+static mf_text field(const reader *r, mf_role role)
 {
     return r->row.fields[r->dialect->columns[role]];
 }
@@ -86,19 +84,19 @@ static void note_sightings(reader *r, uint32_t sights)
     r->seen |= sights;
 }
 
-static inline fault blame(reader *r, mf_role role, fault why)
+static fault blame(reader *r, mf_role role, fault why)
 {
     r->faulty = role;
     return why;
 }
 
-static inline fault check_id(reader *r, mf_role role, mf_text id)
+static fault check_id(reader *r, mf_role role, mf_text id)
 {
     if (id.length - 1 < MF_MAX_ID) return FAULT_NONE;
     return blame(r, role, id.length ? FAULT_LONG_ID : FAULT_EMPTY);
 }
 
-static inline fault read_value(reader *r, uint32_t *sights)
+static fault read_value(reader *r, uint32_t *sights)
 {
     float *value = &r->values[r->count];
     mf_mark mark;
@@ -112,11 +110,11 @@ static inline fault read_value(reader *r, uint32_t *sights)
     if (result != MF_NUMBER_OK) return blame(r, MF_ROLE_VALUE, text.length ? FAULT_NOT_NUMBER : FAULT_EMPTY);
     if (*value < 0 && r->options->value_kind == MF_VALUES_COUNT)
         return blame(r, MF_ROLE_VALUE, FAULT_NEGATIVE);
-    *sights |= 1U << (MF_SIGHT_MARK + mark) | (uint32_t)(*value < 0) << MF_SIGHT_NEGATIVE;
+    *sights |= mf_value_sights(*value, mark);
     return FAULT_NONE;
 }
 
-static inline fault read_time(reader *r, uint32_t *sights)
+static fault read_time(reader *r, uint32_t *sights)
 {
     mf_time_spelling found;
     if (!r->times) return FAULT_NONE;
@@ -125,7 +123,7 @@ static inline fault read_time(reader *r, uint32_t *sights)
     return read || !r->dialect->times_required ? FAULT_NONE : blame(r, MF_ROLE_TIME, FAULT_TIME);
 }
 
-static inline bool has_width(const reader *r)
+static bool has_width(const reader *r)
 {
     const mf_dialect *d = r->dialect;
     int n = r->row.n_fields;
@@ -133,7 +131,7 @@ static inline bool has_width(const reader *r)
 }
 
 /* Adds the row's entry, unless it has a fault. */
-static inline fault read_entry(reader *r, uint32_t sights)
+static fault read_entry(reader *r, uint32_t sights)
 {
     bool has_item = r->dialect->shape == MF_SHAPE_TABLE;
     fault why;
@@ -250,7 +248,7 @@ static void reject(reader *r, fault why)
         describe(r, why, can_skip, &tally->bad[tally->n_bad - 1]);
 }
 
-static inline fault read_fields(reader *r, uint32_t sights)
+static fault read_fields(reader *r, uint32_t sights)
 {
     mf_shape shape = r->dialect->shape;
     if (r->row.flaw) return FAULT_FLAW;
@@ -259,7 +257,7 @@ static inline fault read_fields(reader *r, uint32_t sights)
     return read_entry(r, sights);
 }
 
-static inline void read_row(reader *r)
+static void read_row(reader *r)
 {
     mf_text line = r->row.text, header = r->dialect->header;
     mf_comment comment = mf_comment_of(line, r->options->comments);
@@ -280,6 +278,46 @@ static inline void read_row(reader *r)
     } else if (r->row.flaw || mf_record_filled(&r->row) > 0) {
         reject(r, why);
     }
+}
+
+/* Joining files leaves byte-order marks in the middle. */
+static void split_row(reader *r, const char *at, const char *end)
+{
+    mf_record_split(&r->row, &r->splitter, at, end);
+    const char *next = r->row.next;
+    if (*at != '\xef' || next - at < 3 || memcmp(at, "\xef\xbb\xbf", 3) != 0) return;
+    mf_record_split(&r->row, &r->splitter, at + 3, next);
+    if (r->row.next != next) r->row.flaw = MF_FLAW_OPEN_QUOTE;
+    r->row.next = next;
+}
+
+/* Reads the rows that start before `limit`, and gives the start of the next. */
+static const char *read_singly(reader *r, const char *at, const char *limit, const char *end)
+{
+    for (; at < limit && !r->result->tally.fatal.line; at = r->row.next) {
+        split_row(r, at, end);
+        read_row(r);
+        /* The next record overwrites a quoted one's fields. */
+        if (!r->row.copied && r->row.next < limit) continue;
+        flush(&r->users);
+        flush(&r->items);
+    }
+    return at;
+}
+
+/* Gives the start of the next row, or NULL if these must be read singly. */
+static const char *read_batch(reader *r, const char *at, const char *end)
+{
+    mf_batch *b = &r->batch;
+    const char *next =
+        mf_batch_read(b, at, end, r->values + r->count, r->times ? r->times + r->count : NULL, r->seen);
+    if (!next) return NULL;
+    mf_interner_add_all(r->users.interner, r->users.numbers, b->users, b->n_rows);
+    mf_interner_add_all(r->items.interner, r->items.numbers, b->items, b->n_rows);
+    r->users.numbers += b->n_rows;
+    r->items.numbers += b->n_rows;
+    r->count += b->n_rows;
+    return next;
 }
 
 int64_t mf_rows_most(const mf_chunk *chunk, const mf_dialect *dialect)
@@ -304,23 +342,14 @@ void mf_rows_read(mf_chunk_result *result, const mf_chunk *chunk, const mf_row_j
                 .line = result->first_line};
     result->last_item = -1;
     mf_splitter_start(&r.splitter, job->dialect->syntax);
-    for (const char *at = chunk->begin; at < chunk->end && !result->tally.fatal.line; at = r.row.next) {
-        mf_record_split(&r.row, &r.splitter, at, chunk->end);
-        /* Joining files leaves byte-order marks in the middle. */
-        if (*at == '\xef' && r.row.next - at >= 3 && memcmp(at, "\xef\xbb\xbf", 3) == 0) {
-            if (r.row.next - at == 3) continue;
-            const char *next = r.row.next;
-            mf_record_split(&r.row, &r.splitter, at + 3, next);
-            if (r.row.next != next) r.row.flaw = MF_FLAW_OPEN_QUOTE;
-            r.row.next = next;
-        }
-        read_row(&r);
-        if (!r.row.copied) continue;
-        flush(&r.users); /* the next record overwrites the copies that long IDs point to */
-        flush(&r.items);
+    mf_batch_start(&r.batch, job->dialect, job->options);
+    for (const char *at = chunk->begin; at < chunk->end && !result->tally.fatal.line;) {
+        const char *next = at > chunk->begin ? read_batch(&r, at, chunk->end) : NULL;
+        at = next
+                 ? next
+                 : read_singly(&r, at, at + (at > chunk->begin ? mf_min(MF_BATCH_BYTES, chunk->end - at) : 1),
+                               chunk->end);
     }
-    flush(&r.users);
-    flush(&r.items);
     result->span.count = r.count;
     result->short_of = r.splitter.pool.refused;
     mf_splitter_free(&r.splitter);

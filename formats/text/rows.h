@@ -18,6 +18,12 @@ enum {
     MF_SIGHTS
 };
 
+/* A bit for each. */
+static inline uint32_t mf_value_sights(float value, mf_mark mark)
+{
+    return 1U << (MF_SIGHT_MARK + mark) | (uint32_t)(value < 0) << MF_SIGHT_NEGATIVE;
+}
+
 typedef struct {
     int64_t line; /* 0 if it was not seen */
     mf_excerpt text;

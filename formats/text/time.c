@@ -52,16 +52,16 @@ static int64_t take_fraction(cursor *c)
     return fraction;
 }
 
-/* The value of eight digits at once, or -1 if any is not a digit. */
-static int64_t eight_digits(const char *at)
+/* The value of the first n of the eight bytes at `at`, or -1 if any of those is not a digit. */
+static inline int64_t leading_digits(const char *at, size_t n)
 {
     uint64_t word;
     memcpy(&word, at, sizeof word);
-    word ^= 0x3030303030303030U;
+    word = (word ^ 0x3030303030303030U) << 8 * (8 - n);
     if (((word + 0x0606060606060606U) | word) & 0xf0f0f0f0f0f0f0f0U) return -1;
-    word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ffU;
-    word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffffU;
-    return (int64_t)((word * 10000 + (word >> 32)) & 0xffffffffU);
+    word = (word * 2561 >> 8) & 0x00ff00ff00ff00ffU;     /* pairs: 10 * 2^8 + 1 */
+    word = (word * 6553601 >> 16) & 0x0000ffff0000ffffU; /* fours: 100 * 2^16 + 1 */
+    return (int64_t)(word * 42949672960001U >> 32);      /* 10000 * 2^32 + 1 */
 }
 
 static mf_time_spelling unit_by_size(uint64_t whole)
@@ -80,10 +80,9 @@ static bool parse_count(int64_t *out, mf_time_spelling *found, cursor c, mf_time
                                       [MF_TIME_SERIAL] = 86400000000};
     bool negative = take_char(&c, '-');
     const char *start = c.at;
-    int64_t first = c.end - c.at >= 8 ? eight_digits(c.at) : -1, time;
-    uint64_t whole = first < 0 ? 0 : (uint64_t)first;
-    for (c.at += first < 0 ? 0 : 8; c.at < c.end && mf_is_digit(*c.at); c.at++)
-        whole = 10 * whole + (uint64_t)(*c.at - '0');
+    int64_t time;
+    uint64_t whole = 0;
+    for (; c.at < c.end && mf_is_digit(*c.at); c.at++) whole = 10 * whole + (uint64_t)(*c.at - '0');
     if (c.at == start || c.at - start > 19) return false;
     int64_t fraction = c.at < c.end ? take_fraction(&c) : 0;
     if (unit == MF_TIME_GUESS) unit = unit_by_size(whole);
@@ -227,6 +226,28 @@ bool mf_parse_time(int64_t *out, mf_time_spelling *found, mf_text text, mf_time_
     *found = spelling;
     if (!is_date && parse_count(out, found, c, spelling)) return true;
     return (is_date || spelling == MF_TIME_GUESS) && parse_date(out, found, c, spelling);
+}
+
+uint32_t mf_parse_times(int64_t *out, const mf_text *texts, int count, mf_time_spelling spelling)
+{
+    uint32_t spellings = 0;
+    for (int i = 0; i < count; i++) {
+        /* The usual spellings, 9 to 16 digits, take no loop. */
+        size_t n_high = texts[i].length - 8;
+        int64_t high = n_high - 1 < 8 ? leading_digits(texts[i].bytes, n_high) : -1;
+        int64_t low = high > 0 ? leading_digits(texts[i].bytes + n_high, 8) : -1,
+                whole = high * 100000000 + low;
+        mf_time_spelling unit = unit_by_size((uint64_t)whole);
+        if (low >= 0 && (spelling == MF_TIME_GUESS || spelling == unit)) {
+            out[i] = whole * (unit == MF_TIME_SECONDS ? SECOND : unit == MF_TIME_MILLISECONDS ? 1000 : 1);
+            spellings |= 1U << unit;
+        } else {
+            mf_time_spelling found;
+            spellings |=
+                1U << (mf_parse_time(&out[i], &found, texts[i], spelling) ? found : MF_TIME_SPELLINGS);
+        }
+    }
+    return spellings;
 }
 
 static date date_of(int64_t time)

@@ -1,6 +1,7 @@
 /* Reads one text input, a window at a time. A window's chunks are counted first, so that each thread can then
  * parse straight into its own part of the entries' arrays. */
 #include <omp.h>
+#include <string.h>
 
 #include "base/numbers.h"
 #include "formats/foreign.h"

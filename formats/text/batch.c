@@ -1,0 +1,182 @@
+#include "formats/text/batch.h"
+
+#include "base/numbers.h"
+#include "formats/text/bytes.h"
+#include "formats/text/rows.h"
+
+enum { BLOCK = 64, SLACK = 16 }; /* the loops read up to SLACK bytes past what they use */
+
+void mf_batch_start(mf_batch *out, const mf_dialect *dialect, const mf_text_options *options)
+{
+    out->dialect = dialect;
+    out->options = options;
+}
+
+/* Bit i stands for byte i of a block. */
+typedef struct {
+    uint64_t ends, line_ends;
+} block_marks;
+
+/* False for a block with what only the row-by-row reader handles: quotes, zero bytes, a CR without its LF,
+ * and separators that are not single. The second colon of "::" stands for both. */
+static inline __attribute__((always_inline)) bool mark_block(block_marks *out, const char *at,
+                                                             mf_syntax syntax, signed char separator)
+{
+    mf_bytes odd = {0};
+    signed char quote = syntax.quotes ? '"' : 0;
+    *out = (block_marks){0};
+#pragma GCC unroll 4
+    for (int shift = 0; shift < BLOCK; shift += sizeof(mf_bytes)) {
+        mf_bytes b = mf_bytes_load(at + shift), next = mf_bytes_load(at + shift + 1);
+        mf_bytes line_ends = b == '\n', ends = b == separator;
+        odd |= (b == quote) | (b == 0) | ((b == '\r') & (next != '\n'));
+        if (syntax.separator == MF_SEPARATOR_SPACES)
+            odd |= (b == '\t') | ((ends | line_ends) & ((next == ' ') | (next == '\r') | (next == '\n')));
+        if (syntax.separator == MF_SEPARATOR_COLONS) {
+            ends &= mf_bytes_load(at + shift - 1) == ':';
+            odd |= ends & (next == ':');
+        }
+        out->line_ends |= (uint64_t)mf_bytes_mask(line_ends) << shift;
+        out->ends |= (uint64_t)mf_bytes_mask(ends | line_ends) << shift;
+    }
+    return !mf_bytes_mask(odd);
+}
+
+/* The baseline instruction set has no instruction for it. */
+static inline int count_bits(uint64_t x)
+{
+    x -= x >> 1 & 0x5555555555555555U;
+    x = (x & 0x3333333333333333U) + (x >> 2 & 0x3333333333333333U);
+    return (int)(((x + (x >> 4)) & 0x0f0f0f0f0f0f0f0fU) * 0x0101010101010101U >> 56);
+}
+
+/* Writes twelve places whether or not there are so many, since a loop's end would be mispredicted. */
+static inline uint16_t *list_bits(uint16_t *to, uint64_t bits, int offset)
+{
+    uint16_t *end = to + count_bits(bits);
+    do {
+#pragma GCC unroll 12
+        for (int i = 0; i < 12; i++, bits &= bits - 1)
+            to[i] = (uint16_t)(offset + __builtin_ctzll(bits | 1ULL << 63));
+        to += 12;
+    } while (bits);
+    return end;
+}
+
+/* Lists the fields' ends and gives the number of whole rows; 0 if a block is odd. */
+static inline __attribute__((always_inline)) int find_ends(mf_batch *b, int size, mf_syntax syntax)
+{
+    signed char separator = (signed char)mf_separator_byte(syntax.separator);
+    const char *text = b->text;
+    uint16_t *end = b->ends + 1;
+    int n_rows = 0;
+    for (int offset = 0; offset < size && n_rows <= MF_BATCH_ROWS - BLOCK; offset += BLOCK) {
+        block_marks marks;
+        if (!mark_block(&marks, text + offset, syntax, separator)) return 0;
+        end = list_bits(end, marks.ends, offset + 1);
+        n_rows += count_bits(marks.line_ends);
+    }
+    return n_rows * b->dialect->widest < end - b->ends ? n_rows : 0;
+}
+
+static int count_rows(mf_batch *b, int size)
+{
+    mf_syntax syntax = b->dialect->syntax;
+    if (syntax.separator == MF_SEPARATOR_SPACES)
+        return *b->text == ' ' ? 0 : find_ends(b, size, (mf_syntax){MF_SEPARATOR_SPACES, syntax.quotes});
+    if (syntax.separator == MF_SEPARATOR_COLONS)
+        return find_ends(b, size, (mf_syntax){MF_SEPARATOR_COLONS, false});
+    return find_ends(b, size, syntax);
+}
+
+/* If every row's last end is a line end, those are all the line ends, and so every row has the full width. */
+static bool rows_are_plain(const mf_batch *b)
+{
+    const mf_text header = b->dialect->header;
+    int width = b->dialect->widest, odd = 0;
+    for (const uint16_t *ends = b->ends; ends < b->ends + b->n_rows * width; ends += width) {
+        const char *row = b->text + ends[0];
+        size_t length = (size_t)(ends[width] - ends[0]);
+        odd |= (row[length - 1] != '\n') | (*row == '#') | (*row == '%') | (*row == '\xef');
+        if (header.length && *row == *header.bytes && length > header.length)
+            odd |= memcmp(row, header.bytes, header.length) == 0;
+    }
+    return !odd;
+}
+
+/* False if a cell is empty or has blanks around it. */
+static bool take_column(mf_text *cells, const mf_batch *b, int column)
+{
+    int width = b->dialect->widest, n_rows = b->n_rows, odd = 0;
+    bool last = column == width - 1;
+    int trailer = 1 + (!last && b->dialect->syntax.separator == MF_SEPARATOR_COLONS);
+    const uint16_t *ends = b->ends + column;
+    const char *text = b->text;
+    for (int r = 0; r < n_rows; r++, ends += width) {
+        const char *begin = text + ends[0], *end = text + ends[1] - trailer;
+        end -= last && end[-1] == '\r';
+        cells[r] = (mf_text){begin, (size_t)(end - begin)};
+        odd |= (end == begin) | ((unsigned char)*begin <= ' ') | ((unsigned char)end[-1] <= ' ');
+    }
+    return !odd;
+}
+
+static bool has_empty_tail(const mf_batch *b, mf_text *cells)
+{
+    for (int column = b->dialect->width; column < b->dialect->widest; column++) {
+        take_column(cells, b, column);
+        for (int r = 0; r < b->n_rows; r++)
+            if (cells[r].length) return false;
+    }
+    return true;
+}
+
+static bool read_values(float *values, mf_batch *b, const mf_text *cells, uint32_t seen)
+{
+    for (int r = 0; r < b->n_rows; r++) {
+        uint64_t spelling = 0;
+        memcpy(&spelling, cells[r].bytes, sizeof spelling);
+        spelling =
+            cells[r].length <= sizeof spelling ? spelling << 8 * (sizeof spelling - cells[r].length) : 0;
+        size_t slot = spelling * 0x9e3779b97f4a7c15U >> (64 - MF_MEMO_BITS);
+        if (spelling && b->memo_spellings[slot] == spelling) {
+            values[r] = b->memo_values[slot];
+            continue;
+        }
+        mf_mark mark;
+        if (mf_parse_value(&values[r], &mark, cells[r], b->options->decimal) != MF_NUMBER_OK ||
+            mf_value_sights(values[r], mark) & ~seen)
+            return false;
+        b->memo_spellings[slot] = spelling;
+        b->memo_values[slot] = values[r];
+    }
+    return true;
+}
+
+static bool read_columns(mf_batch *b, float *values, int64_t *times, uint32_t seen)
+{
+    const int *columns = b->dialect->columns;
+    mf_text *cells = b->items; /* until the items' turn */
+    if (!has_empty_tail(b, cells)) return false;
+    if (columns[MF_ROLE_VALUE] < 0)
+        for (int r = 0; r < b->n_rows; r++) values[r] = 1;
+    else if (!take_column(cells, b, columns[MF_ROLE_VALUE]) || !read_values(values, b, cells, seen))
+        return false;
+    /* One bad time costs all the others, so they need no reading. */
+    if (times && !(seen & 1U << MF_SIGHT_BAD_TIME) &&
+        (!take_column(cells, b, columns[MF_ROLE_TIME]) ||
+         mf_parse_times(times, cells, b->n_rows, b->options->times) << MF_SIGHT_TIME & ~seen))
+        return false;
+    return take_column(b->users, b, columns[MF_ROLE_USER]) && take_column(b->items, b, columns[MF_ROLE_ITEM]);
+}
+
+const char *mf_batch_read(mf_batch *b, const char *at, const char *end, float *values, int64_t *times,
+                          uint32_t seen)
+{
+    int size = (int)mf_min(MF_BATCH_BYTES, (end - at - SLACK) / BLOCK * BLOCK);
+    if (b->dialect->shape != MF_SHAPE_TABLE || size <= 0) return NULL;
+    b->text = at;
+    b->n_rows = count_rows(b, size);
+    if (b->n_rows == 0 || !rows_are_plain(b) || !read_columns(b, values, times, seen)) return NULL;
+    return at + b->ends[b->n_rows * b->dialect->widest];
+}
