@@ -33,13 +33,7 @@ typedef struct {
     const mf_sgd_operations *sgd;
     const mf_als_operations *als;
 
-    /* Top-N lists, in batches of 1..*batch_size queries. top_select fills `length` picks for each query, and
-     * adds its kernels' time, without copies, to *seconds. Call top_end even if top_begin failed. */
-    mf_status (*top_begin)(mf_device *dev, mf_top **out, const mf_top_job *job, int32_t *batch_size,
-                           mf_error *err);
-    mf_status (*top_select)(mf_top *top, const mf_top_batch *batch, mf_pick *picks, double *seconds,
-                            mf_error *err);
-    void (*top_end)(mf_top *top); /* accepts NULL */
+    const mf_top_operations *top; /* top-N lists */
 
     /* scores[j] = the unclipped score of pair j. */
     mf_status (*score)(mf_device *dev, const mf_model *model, const mf_pairs *pairs, float *scores,

@@ -7,7 +7,7 @@
 #ifndef MF_KERNELS_TOP_H
 #define MF_KERNELS_TOP_H
 
-#include <stdint.h>
+#include "kernels/types.h"
 
 /* Batches hold about this many picks at most, so that long lists stream too. */
 enum { MF_TOP_BATCH_PICKS = 1 << 22 };
@@ -35,5 +35,16 @@ typedef struct {
 } mf_pick;
 
 typedef struct mf_top mf_top; /* a job resident on a device; private to each back end */
+
+typedef struct {
+    /* Says how many queries a batch may hold. The caller ends a job even when `begin` failed. */
+    mf_status (*begin)(mf_device *dev, mf_top **out, const mf_top_job *job, int32_t *batch_size,
+                       mf_error *err);
+    /* Fills `length` picks for each of at least one query. Adds the kernels' time, without copies, to
+     * *seconds. */
+    mf_status (*select)(mf_top *top, const mf_top_batch *batch, mf_pick *picks, double *seconds,
+                        mf_error *err);
+    void (*end)(mf_top *top); /* accepts NULL */
+} mf_top_operations;
 
 #endif

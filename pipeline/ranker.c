@@ -84,7 +84,7 @@ static mf_status begin_on_device(ranker *r, mf_error *err)
         top.query_limit = mf_largest_size(model->users.factors, (int64_t)model->users.ids.count * rank);
         if (can_overflow(model, &top)) return mf_fail(err, MF_EDATA, MF_OVERFLOW_MESSAGE);
     }
-    return job->compute->backend->top_begin(job->compute->device, &r->top, &top, &r->batch_size, err);
+    return job->compute->backend->top->begin(job->compute->device, &r->top, &top, &r->batch_size, err);
 }
 
 static mf_status view_seen(seen_view *view, ranker *r, const mf_seen_file *file, mf_error *err)
@@ -208,7 +208,7 @@ static mf_status rank_batch(ranker *r, double *seconds, mf_error *err)
 {
     MF_TRY(gather(r, err));
     mf_top_batch batch = {r->n_warm, r->factors, r->barred_starts, r->barred};
-    if (r->n_warm) MF_TRY(r->job.compute->backend->top_select(r->top, &batch, r->picks, seconds, err));
+    if (r->n_warm) MF_TRY(r->job.compute->backend->top->select(r->top, &batch, r->picks, seconds, err));
 #pragma omp parallel for schedule(dynamic, 256)
     for (int32_t slot = 0; slot < r->count; slot++) {
         mf_pick *picks = r->picks + (size_t)slot * r->length;
@@ -234,7 +234,7 @@ mf_status mf_rank(const mf_ranking *ranking, mf_list_consumer *consume, void *co
         status = rank_batch(&r, seconds, err);
         if (status == MF_OK) status = consume(context, r.first, r.count, r.lists, err);
     }
-    ranking->compute->backend->top_end(r.top);
+    ranking->compute->backend->top->end(r.top);
     mf_pool_free(&r.pool);
     return status;
 }

@@ -48,8 +48,6 @@ const mf_backend mf_cpu_backend = {
     .close = close_device,
     .group = mf_cpu_group,
     .sgd = &mf_cpu_sgd,
-    .top_begin = mf_cpu_top_begin,
-    .top_select = mf_cpu_top_select,
-    .top_end = mf_cpu_top_end,
+    .top = &mf_cpu_top,
     .score = mf_cpu_score,
 };

@@ -12,11 +12,7 @@ struct mf_device {
 mf_status mf_cpu_group(mf_device *dev, mf_matrix *out, const mf_matrix *in, const mf_grouping *users,
                        const mf_grouping *items, mf_error *err);
 extern const mf_sgd_operations mf_cpu_sgd;
-mf_status mf_cpu_top_begin(mf_device *dev, mf_top **out, const mf_top_job *job, int32_t *batch_size,
-                           mf_error *err);
-mf_status mf_cpu_top_select(mf_top *top, const mf_top_batch *batch, mf_pick *picks, double *seconds,
-                            mf_error *err);
-void mf_cpu_top_end(mf_top *top);
+extern const mf_top_operations mf_cpu_top;
 mf_status mf_cpu_score(mf_device *dev, const mf_model *model, const mf_pairs *pairs, float *scores,
                        mf_error *err);
 

@@ -88,7 +88,7 @@ static void select_block(const mf_top *top, const mf_top_batch *batch, int32_t f
     for (int32_t q = 0; q < count; q++) sort_heap(block.lists + (size_t)q * block.length, block.length);
 }
 
-mf_status mf_cpu_top_select(mf_top *top, const mf_top_batch *batch, mf_pick *picks, double *seconds,
+static mf_status top_select(mf_top *top, const mf_top_batch *batch, mf_pick *picks, double *seconds,
                             mf_error *err)
 {
     (void)err;
@@ -124,7 +124,7 @@ static mf_status prepare(mf_top *top, const mf_top_job *job, mf_error *err)
     return mf_pool_check(&top->pool, err);
 }
 
-mf_status mf_cpu_top_begin(mf_device *dev, mf_top **out, const mf_top_job *job, int32_t *batch_size,
+static mf_status top_begin(mf_device *dev, mf_top **out, const mf_top_job *job, int32_t *batch_size,
                            mf_error *err)
 {
     mf_pool pool = {0};
@@ -139,9 +139,11 @@ mf_status mf_cpu_top_begin(mf_device *dev, mf_top **out, const mf_top_job *job, 
     return prepare(top, job, err);
 }
 
-void mf_cpu_top_end(mf_top *top)
+static void top_end(mf_top *top)
 {
     if (!top) return;
     mf_pool pool = top->pool; /* it holds `top` too */
     mf_pool_free(&pool);
 }
+
+const mf_top_operations mf_cpu_top = {top_begin, top_select, top_end};

@@ -54,9 +54,7 @@ mf_backend make_table()
     table.close = close_device;
     table.group = mf::group;
     table.sgd = &mf::sgd;
-    table.top_begin = mf::top_begin;
-    table.top_select = mf::top_select;
-    table.top_end = mf::top_end;
+    table.top = &mf::top_operations;
     table.score = mf::score;
     return table;
 }

@@ -112,6 +112,8 @@ class Selector
         packed_items_ = Buffer<uint4>(packed_words(layout_, layout_.n_tiles) + STEP_WORDS);
         packed_biases_ = Buffer<float>(size_t(layout_.n_tiles + 1) * TILE);
         bounds_ = Buffer<ErrorBound>(layout_.n_groups);
+        packed_items_.zero(); /* for the slack, which is read ahead and never used */
+        packed_biases_.zero();
         bounds_.zero();
         ScaledRows items{factors_.get(), layout_.n_items, job.rank, item_exponent};
         pack_items(packed_items_.get(), layout_, items);
@@ -133,6 +135,7 @@ class Selector
         queries_ = Buffer<float>(rows * job.rank);
         starts_ = Buffer<int64_t>(rows + 1);
         bits_ = Buffer<uint32_t>(padded / FRAGMENT * layout_.fragment_words() + WARP);
+        bits_.zero();
         picks_ = Buffer<mf_pick>(rows * length_);
         if (n_spilled) spill_ = Buffer<Key>(rows * n_spilled);
         if (!sieving_) return;
@@ -204,16 +207,10 @@ class Selector
     Buffer<mf_pick> picks_;
 };
 
-} // namespace
-} // namespace mf::top
-
-namespace mf
-{
-
 mf_status top_begin(mf_device *dev, mf_top **out, const mf_top_job *job, int32_t *batch_size, mf_error *err)
 {
     return guarded(err, [&] {
-        auto *selector = new top::Selector(dev, *job);
+        auto *selector = new Selector(dev, *job);
         *out = reinterpret_cast<mf_top *>(selector);
         *batch_size = selector->batch_size();
     });
@@ -221,12 +218,15 @@ mf_status top_begin(mf_device *dev, mf_top **out, const mf_top_job *job, int32_t
 
 mf_status top_select(mf_top *top, const mf_top_batch *batch, mf_pick *picks, double *seconds, mf_error *err)
 {
-    return guarded(err, [&] { *seconds += reinterpret_cast<top::Selector *>(top)->select(*batch, picks); });
+    return guarded(err, [&] { *seconds += reinterpret_cast<Selector *>(top)->select(*batch, picks); });
 }
 
 void top_end(mf_top *top)
 {
-    delete reinterpret_cast<top::Selector *>(top);
+    delete reinterpret_cast<Selector *>(top);
 }
 
-} // namespace mf
+} // namespace
+} // namespace mf::top
+
+const mf_top_operations mf::top_operations = {top::top_begin, top::top_select, top::top_end};

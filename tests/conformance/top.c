@@ -96,7 +96,7 @@ static void check_batch(mf_top *top, const problem *p, int32_t first, int32_t co
     for (int32_t q = 0; q <= count; q++) starts[q] = p->starts[first + q] - p->starts[first];
     mf_top_batch batch = {count, p->queries + (size_t)first * p->rank, starts, p->barred + p->starts[first]};
     double seconds = 0;
-    assert_ok(target.backend->top_select(top, &batch, picks, &seconds, &test_error));
+    assert_ok(target.backend->top->select(top, &batch, picks, &seconds, &test_error));
     assert_true(seconds > 0);
     assert_int_equal(picks[n_picks].item, -2);
     for (int32_t q = 0; q < count; q++) check_list(p, first + q, picks + (size_t)q * length, length);
@@ -115,12 +115,12 @@ static void check_and_free(problem p, int32_t length)
                       mf_largest_size(p.queries, (int64_t)p.n_queries * p.rank)};
     mf_top *top = NULL;
     int32_t batch_size = 0, last = p.n_queries - 1;
-    assert_ok(target.backend->top_begin(target.device, &top, &job, &batch_size, &test_error));
+    assert_ok(target.backend->top->begin(target.device, &top, &job, &batch_size, &test_error));
     assert_in_range(batch_size, 1, p.n_queries);
     for (int32_t first = 0; first < last; first += batch_size)
         check_batch(top, &p, first, (int32_t)mf_min(batch_size, last - first), length);
     check_batch(top, &p, last, 1, length);
-    target.backend->top_end(top);
+    target.backend->top->end(top);
     mf_pool_free(&p.pool);
 }
 
