@@ -82,7 +82,8 @@ static mf_status print_lists(void *context, int32_t first, int32_t count, const 
     for (const mf_list *list = lists; list < lists + count; list++) {
         p->report->rows += list->length;
         p->report->cold += list->is_cold;
-        p->report->short_lists += list->length < p->ranking->length;
+        bool has_list = !list->is_cold || p->ranking->by != MF_RANK_BY_COSINE;
+        p->report->short_lists += has_list && list->length < p->ranking->length;
         longest = (int32_t)mf_max(longest, list->length);
     }
     if (first == 0) MF_TRY(mf_csv_write_line(p->writer, "user,position,item,score,source", err));

@@ -1,4 +1,3 @@
-#include <float.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -28,7 +27,7 @@ static const mf_option table[] = {
     {"at", MF_OPT_TEXT, offsetof(options, at), "the list lengths to measure (default: 10,20)",
      .argument = "K,..."},
     {"relevant", MF_OPT_REAL, offsetof(options, relevant),
-     "the lowest test value that counts as a hit (default: any)", .min = -FLT_MAX, .max = FLT_MAX},
+     "the lowest test value that counts as a hit (default: any)", .min = -1e22, .max = 1e22},
     {"json", MF_OPT_FLAG, offsetof(options, json), "print JSON instead of a table", .letter = 0},
     MF_OPTION_OUTPUT(offsetof(options, output)),
     MF_OPTION_DEVICE(offsetof(options, device)),

@@ -99,7 +99,9 @@ END
         mf-recommend model.mf --seen train.mf --device $device -o $device-lists.csv
         mf-recommend model.mf --similar -n 100 --device $device -o $device-similar.csv
         mf-eval model.mf test.mf --seen train.mf --json --device $device -o $device.json
+        mf-predict model.mf test.mf --device $device -o $device-scores.csv
     done
+    paste -d, {cpu,cuda}-scores.csv | awk -F, 'NR > 1 && ($1 != $5 || ($3 - $7)^2 > 1e-10) { exit 1 }'
     cmp cpu-lists.csv cuda-lists.csv
     cmp cpu-similar.csv cuda-similar.csv
     [ "$(field '["ndcg@20"]' <cpu.json)" = "$(field '["ndcg@20"]' <cuda.json)" ]

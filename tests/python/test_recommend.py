@@ -108,6 +108,7 @@ def test_a_blocked_item_still_has_neighbours(run, model):
     cosines = cosine_similarity(model.take("item_factors", ["5"]), model.take("item_factors", items))
     check_lists(result, brute_force(["5"], items, cosines, 10))
     assert b"got no list: 2" in result.stderr
+    assert b"shorter" not in result.stderr
 
 
 def test_batches_and_threads_do_not_show(run):
