@@ -1,7 +1,6 @@
 #include "formats/exchange/positions.h"
 
 #include <math.h>
-#include <stdio.h>
 
 #include "base/layout.h"
 #include "base/numbers.h"
@@ -122,16 +121,6 @@ mf_status mf_matrix_renumber(mf_matrix *out, const mf_matrix *m, const mf_ids *u
     return mf_matrix_to_layout(out, m->layout, err);
 }
 
-static mf_status write_list_beside(mf_output *list, const mf_ids *ids, const char *axis, mf_conversion *job,
-                                   mf_error *err)
-{
-    char path[PATH_MAX + 16];
-    snprintf(path, sizeof path, "%s.%s.txt", job->output, axis);
-    MF_TRY(mf_output_open(list, path, MF_OUTPUT_TEXT, err));
-    job->notes.say("numbered the %s in the order of the IDs in %s", axis, path);
-    return mf_id_list_write(ids, list, job, err);
-}
-
 typedef struct {
     mf_pool pool;
     mf_matrix ordered;
@@ -153,8 +142,8 @@ static mf_status write_with_lists(exporter *e, const mf_matrix *m, mf_body_write
                         job->to->name);
         return MF_OK;
     }
-    if (!users.positional) MF_TRY(write_list_beside(&e->lists[0], &users, "users", job, err));
-    if (!items.positional) MF_TRY(write_list_beside(&e->lists[1], &items, "items", job, err));
+    if (!users.positional) MF_TRY(mf_id_list_write_beside(&e->lists[0], &users, "users", job, err));
+    if (!items.positional) MF_TRY(mf_id_list_write_beside(&e->lists[1], &items, "items", job, err));
     return mf_output_commit_all(e->lists, 2, err);
 }
 

@@ -69,6 +69,16 @@ mf_status mf_id_list_write(const mf_ids *ids, mf_output *out, mf_conversion *job
     return MF_OK;
 }
 
+mf_status mf_id_list_write_beside(mf_output *list, const mf_ids *ids, const char *axis, mf_conversion *job,
+                                  mf_error *err)
+{
+    char path[PATH_MAX + 16];
+    snprintf(path, sizeof path, "%s.%s.txt", job->output, axis);
+    MF_TRY(mf_output_open(list, path, MF_OUTPUT_TEXT, err));
+    job->notes.say("numbered the %s in the order of the IDs in %s", axis, path);
+    return mf_id_list_write(ids, list, job, err);
+}
+
 /* LIBMF sizes its arrays by the largest index, so IDs far above their count are renumbered too. */
 static bool suits_libmf(const mf_ids *ids)
 {
@@ -80,32 +90,20 @@ static bool suits_libmf(const mf_ids *ids)
     return true;
 }
 
-static mf_status write_list_beside(mf_output *list, const mf_ids *ids, const char *axis, const mf_output *out,
-                                   mf_conversion *job, mf_error *err)
-{
-    char path[PATH_MAX + 16];
-    if (!*out->temporary)
-        return mf_fail(err, MF_EUSAGE,
-                       "LIBMF needs the %s numbered from 0, and the list of their IDs goes beside "
-                       "the output; name a file with -o",
-                       axis);
-    snprintf(path, sizeof path, "%s.%s.txt", job->output, axis);
-    MF_TRY(mf_output_open(list, path, MF_OUTPUT_TEXT, err));
-    job->notes.say("numbered the %s from 0, in the order of the IDs in %s", axis, path);
-    return mf_id_list_write(ids, list, job, err);
-}
-
 static mf_status write_triples(const mf_matrix *m, mf_output *out, mf_output lists[2], mf_conversion *job,
                                mf_error *err)
 {
     mf_csv_writer w = {.out = out, .separator = ' '};
     entry_job entries = {.m = m, .numbered = {!suits_libmf(&m->users), !suits_libmf(&m->items)}};
-    if (entries.numbered[0]) MF_TRY(write_list_beside(&lists[0], &m->users, "users", out, job, err));
-    if (entries.numbered[1]) MF_TRY(write_list_beside(&lists[1], &m->items, "items", out, job, err));
+    if ((entries.numbered[0] || entries.numbered[1]) && !*out->temporary)
+        return mf_fail(err, MF_EUSAGE,
+                       "LIBMF needs the %s numbered from 0, and the list of their IDs goes beside "
+                       "the output; name a file with -o",
+                       entries.numbered[0] ? "users" : "items");
+    if (entries.numbered[0]) MF_TRY(mf_id_list_write_beside(&lists[0], &m->users, "users", job, err));
+    if (entries.numbered[1]) MF_TRY(mf_id_list_write_beside(&lists[1], &m->items, "items", job, err));
     MF_TRY(mf_csv_write(&w, m->n_entries, ROWS_PER_BLOCK, format_entries, &entries, err));
-    for (int axis = 0; axis < 2; axis++)
-        if (entries.numbered[axis]) MF_TRY(mf_output_commit(&lists[axis], err));
-    return MF_OK;
+    return mf_output_commit_all(lists, 2, err);
 }
 
 mf_status mf_libmf_write(const mf_matrix *m, mf_output *out, mf_conversion *job, mf_error *err)

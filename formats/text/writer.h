@@ -16,4 +16,8 @@ MF_MUST_USE mf_status mf_libmf_write(const mf_matrix *m, mf_output *out, mf_conv
 /* One ID a line, as mf_id_list_read takes them. The caller commits the output. */
 MF_MUST_USE mf_status mf_id_list_write(const mf_ids *ids, mf_output *out, mf_conversion *job, mf_error *err);
 
+/* Opens and writes OUTPUT.users.txt or OUTPUT.items.txt, as `axis` says. The caller commits it. */
+MF_MUST_USE mf_status mf_id_list_write_beside(mf_output *list, const mf_ids *ids, const char *axis,
+                                              mf_conversion *job, mf_error *err);
+
 #endif
