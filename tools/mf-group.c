@@ -5,6 +5,7 @@
 typedef struct {
     const char *output;
     int32_t user_groups, item_groups;
+    bool no_times;
     mf_device_choice device;
 } group_options;
 
@@ -14,6 +15,7 @@ static const mf_option options[] = {
      "the most groups of users (default: 100)", .min = 1, .max = INT32_MAX},
     {"item-groups", MF_OPT_INT, offsetof(group_options, item_groups),
      "the most groups of items (default: 100)", .min = 1, .max = INT32_MAX},
+    {"no-times", MF_OPT_FLAG, offsetof(group_options, no_times), "leave out the times", .letter = 0},
     MF_OPTION_DEVICE(offsetof(group_options, device)),
     {0},
 };
@@ -38,6 +40,7 @@ static mf_status run(const group_options *opt, const char *input, mf_error *err)
 
     if ((status = mf_output_open(&output, opt->output, MF_OUTPUT_BINARY, err))) goto done;
     if ((status = mf_matrix_read_csr(&in, input, err))) goto done;
+    if (opt->no_times) in.times = NULL;
     if ((status = mf_group_open_device(&compute, opt->device, &in, err))) goto done;
     if ((status = mf_group(&out, &in, opt->user_groups, opt->item_groups, &compute, err))) goto done;
     if ((status = mf_matrix_write(&out, &output, err))) goto done;

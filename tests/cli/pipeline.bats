@@ -87,6 +87,7 @@ END
     mf-synth -q --users 200 --items 80 --entries 300 --seed 2 --to csv -o t.csv
     runs "convert convert group train eval" TEST=t.csv EVAL_FLAGS=--json
     [ "$(field scored <out/eval.txt)" = 300 ]
+    mf-info --json out/grouped.mf | jq -e '.entries == 4000 and .times == null'
     runs "recommend" SPLIT=none all recommend
     run -2 pipeline SPLIT=none evaluate
     says "nothing to evaluate on"
@@ -100,7 +101,10 @@ END
     until compgen -G 'out/.mfkit-*' >/dev/null; do sleep 0.01; done
     kill -INT -- -$!
     wait $! || true
-    while pgrep -g $! >/dev/null; do sleep 0.01; done
+    for _ in {1..500}; do # make may outlive the shell that started it
+        compgen -G 'out/.mfkit-*' >/dev/null || break
+        sleep 0.01
+    done
     cmp out/model.mf old.mf
     nothing_written out/eval.txt
     runs "train eval"
