@@ -70,9 +70,9 @@ static void show_progress(double share)
 
 static void summarise(const state *s, const options *opt, const mf_recommend_report *report)
 {
-    mf_say("%s rows for %s %s, chosen from %s items", mf_thousands(report->rows).text,
-           mf_thousands(s->queries.count).text, opt->similar ? "items" : "users",
-           mf_thousands(s->candidates.count).text);
+    mf_say("%s: %s; candidate items: %s; rows: %s", opt->similar ? "items" : "users",
+           mf_thousands(s->queries.count).text, mf_thousands(s->candidates.count).text,
+           mf_thousands(report->rows).text);
     mf_say("scored and selected in %.1f ms on %s", 1e3 * report->seconds, s->compute.description);
     if (report->cold)
         mf_say(opt->similar ? "items with no training entry, which got no list: %s"

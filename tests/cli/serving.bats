@@ -82,6 +82,19 @@ END
     says "other.mf: shares no item"
 }
 
+@test "a model without labels takes positions from text, but no labelled matrix" {
+    printf '%s\n' '%%MatrixMarket matrix coordinate real general' '2 2 3' '1 1 1' '1 2 2' '2 1 3' |
+        mf-convert -q | mf-train -q -k 2 --epochs 2 -o plain.mf
+    run -0 mf-recommend -q plain.mf --users - <<<0
+    says "counted from 0"
+    says ",model"
+    refuses 1 <<'END'
+mf-eval plain.mf test.mf|by position
+mf-predict plain.mf test.mf|by position
+mf-recommend plain.mf --seen test.mf|by position
+END
+}
+
 @test "mf-predict finds its columns by name" {
     printf 'film;note;who\n2;x;1\n' | mf-predict -q model.mf --columns who,film >named.csv
     printf '1,2\n' | mf-predict -q model.mf | cmp - named.csv
