@@ -146,11 +146,10 @@ static mf_status assemble(mf_matrix *out, mf_entries *entries, const char *name,
     int64_t n_read = entries->count;
     mf_status status = mf_entries_assemble(out, entries, job->duplicates, err);
     if (status == MF_OK) tell_duplicates(out, n_read, job);
-    if (status == MF_EDATA && name) mf_error_locate(err, name);
-    return status;
+    return name ? mf_error_at(status, name, err) : status;
 }
 
-/* Our own matrix, alone and unchanged, keeps its layout, its order and its groups, and is not copied. */
+/* Our own matrix, alone and unchanged, keeps its order and its groups, and is not copied. */
 static mf_status adopt_container(mf_matrix *out, input *in, mf_error *err)
 {
     MF_TRY(mf_matrix_decode(out, &in->container, err));

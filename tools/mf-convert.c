@@ -120,7 +120,7 @@ int main(int argc, char **argv)
                            .layout = MF_GUESS,
                            .duplicates = MF_DUPLICATES_BY_KIND,
                            .text = MF_TEXT_GUESS_ALL,
-                           .notes = {mf_say, mf_warn}}};
+                           .notes = {mf_say, mf_warn, mf_progress}}};
     mf_operands operands;
     mf_matrix written = {0};
     mf_error err = {0};

@@ -82,8 +82,8 @@ static mf_status read_inputs(state *s, const options *opt, mf_error *err)
     if (!isnan(opt->relevant) && !has_values)
         return mf_fail(err, MF_EDATA, "%s: has no values to compare with --relevant; leave that flag out",
                        name);
-    return mf_seen_read(&s->seen, opt->seen.items, opt->seen.count, &s->model, &(mf_notes){mf_say, mf_warn},
-                        err);
+    return mf_seen_read(&s->seen, opt->seen.items, opt->seen.count, &s->model,
+                        &(mf_notes){mf_say, mf_warn, mf_progress}, err);
 }
 
 static mf_status measure_ratings(state *s, mf_error *err)

@@ -44,7 +44,7 @@ typedef struct {
 
 static mf_status run(state *s, const options *opt, mf_error *err)
 {
-    const mf_notes notes = {mf_say, mf_warn};
+    const mf_notes notes = {mf_say, mf_warn, mf_progress};
     const char *inputs[] = {opt->model, opt->pairs};
     MF_TRY(mf_cli_check_stdin(inputs, MF_COUNT(inputs), NULL, err));
     MF_TRY(mf_output_open(&s->out, opt->output, MF_OUTPUT_TEXT, err));

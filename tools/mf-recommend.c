@@ -54,7 +54,7 @@ typedef struct {
 
 static mf_status read_inputs(state *s, const options *opt, mf_error *err)
 {
-    const mf_notes notes = {mf_say, mf_warn};
+    const mf_notes notes = {mf_say, mf_warn, mf_progress};
     MF_TRY(mf_model_read(&s->model, opt->model, err));
     MF_TRY(mf_queries_read(&s->queries, &s->pool, opt->users,
                            opt->similar ? &s->model.items : &s->model.users, opt->similar ? "item" : "user",

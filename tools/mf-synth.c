@@ -46,7 +46,7 @@ static const mf_cli cli = {
 static mf_status run(options *opt, mf_matrix *m, mf_output *out, mf_error *err)
 {
     mf_synth_options *synth = &opt->synth;
-    mf_conversion job = {.notes = {mf_say, mf_warn}};
+    mf_conversion job = {.notes = {mf_say, mf_warn, mf_progress}};
     if (!synth->entries) synth->entries = synth->users * mf_clamp(synth->items / 4, 1, 100);
     MF_TRY(mf_output_open(out, opt->output, opt->format == TO_CSV ? MF_OUTPUT_TEXT : MF_OUTPUT_BINARY, err));
     MF_TRY(mf_synth(m, synth, err));

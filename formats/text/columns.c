@@ -97,6 +97,19 @@ static mf_status choose_by_flag(const choice *c, const char *columns, mf_error *
     return MF_OK;
 }
 
+/* A column that only its place makes an axis must not hold dates, or numbers with fractions. */
+static mf_status check_axis(const choice *c, mf_role role, mf_error *err)
+{
+    int column = c->d->columns[role];
+    bool dates = mf_rows_mostly(c->data, column, mf_cell_is_date);
+    if (!dates && !(mf_rows_mostly(c->data, column, mf_cell_is_number) &&
+                    mf_rows_count(c->data, column, mf_cell_is_fraction)))
+        return MF_OK;
+    return mf_sample_fail(c->sample, c->place, err,
+                          "by its place, column %d would be the %s, but it holds %s; " GIVE_COLUMNS,
+                          column + 1, mf_role_names[role], dates ? "dates" : "numbers with fractions");
+}
+
 static mf_status choose_by_position(const choice *c, mf_error *err)
 {
     mf_dialect *d = c->d;
@@ -106,6 +119,8 @@ static mf_status choose_by_position(const choice *c, mf_error *err)
                               ", or --from adjacency if each line is a user and its items",
                               d->width);
     for (int column = 0; column < d->width; column++) d->columns[column] = column;
+    MF_TRY(check_axis(c, MF_ROLE_USER, err));
+    MF_TRY(check_axis(c, MF_ROLE_ITEM, err));
     if (d->width == 3 && mf_rows_mostly(c->data, 2, mf_cell_is_date)) {
         d->columns[MF_ROLE_VALUE] = -1;
         d->columns[MF_ROLE_TIME] = 2;
@@ -178,6 +193,7 @@ static mf_status fill_axes(const choice *c, mf_error *err)
                                   "no name in '%s' says which column is the %s; " GIVE_COLUMNS,
                                   mf_excerpt_of(c->header->text).text, mf_role_names[role]);
         d->columns[role] = column;
+        MF_TRY(check_axis(c, role, err));
         doubt(c, role);
     }
     return MF_OK;
@@ -248,5 +264,7 @@ mf_status mf_columns_choose(mf_dialect *d, const mf_sample *s, const mf_record *
     else
         MF_TRY(header ? choose_by_name(&c, err) : choose_by_position(&c, err));
     note_names(d, header);
+    if (d->columns[MF_ROLE_TIME] < 0 && options->times != MF_TIME_GUESS && options->times != MF_TIME_NONE)
+        return mf_sample_fail(s, c.place, err, "has no column of times for --times; " GIVE_COLUMNS);
     return choose_kind(&c, options, err);
 }

@@ -38,6 +38,7 @@ static int find_names(const mf_sample *s, const mf_text_options *options)
 static evidence weigh(const mf_sample *s, const mf_text_options *options)
 {
     int names = find_names(s, options);
+    if (s->n_rows == 0) return GIVES_NAMES; /* nothing but this separator, so the input is empty */
     if (names >= 0 && (names + 1 == s->n_rows || s->n_usual > 1 || s->rows[names + 1].n_fields > 1))
         return GIVES_NAMES;
     if (2 * s->n_usual < s->n_rows || s->n_usual == 0) return s->n_usual ? SPLITS_SOME : SPLITS_NOTHING;
@@ -94,7 +95,9 @@ static mf_status pick_separator(mf_separator *out, const mf_sample *samples, con
     if (*out == MF_SEPARATOR_TAB && weights[best] == SPLITS_EVENLY &&
         weights[MF_SEPARATOR_SPACES] > SPLITS_EVENLY)
         rival = MF_SEPARATOR_SPACES;
-    if (*out != best || rival == MF_SEPARATOR_GUESS || weights[best] < SPLITS_EVENLY) return MF_OK;
+    if (*out != best || rival == MF_SEPARATOR_GUESS || weights[best] < SPLITS_EVENLY ||
+        samples[best].n_rows == 0)
+        return MF_OK;
     return refuse_separators(&samples[best], rival, best, err);
 }
 
@@ -136,11 +139,27 @@ static mf_answer looks_like_header(const mf_record *row, mf_rows below)
     return like_ids && !mf_cell_has_digit(mf_cell(row, n_filled - 1)) ? MF_GUESS : MF_YES;
 }
 
+static bool has_gap(const mf_record *row)
+{
+    for (int c = 1; c < row->n_fields; c++)
+        if (row->fields[c].length == 0) return true;
+    return false;
+}
+
+/* A row of names for groups of columns has gaps, and a row of names with none below it. */
+static bool is_above_header(const mf_sample *s, int r)
+{
+    return r + 1 < s->n_rows && has_gap(&s->rows[r]) && !has_number(&s->rows[r]) &&
+           !has_gap(&s->rows[r + 1]) &&
+           looks_like_header(&s->rows[r + 1], mf_sample_from(s, r + 2)) == MF_YES;
+}
+
 /* The first row that is as wide as the table and is not a title. */
 static int first_full_row(const mf_sample *s)
 {
     for (int r = 0; r < s->n_rows; r++)
-        if (s->rows[r].n_fields == s->width && mf_record_filled(&s->rows[r]) >= 2) return r;
+        if (s->rows[r].n_fields == s->width && mf_record_filled(&s->rows[r]) >= 2 && !is_above_header(s, r))
+            return r;
     return 0;
 }
 
@@ -185,6 +204,12 @@ static void measure(mf_dialect *d, const mf_sample *s, const mf_record *header, 
     if (!header && usual == 3 && d->width == 2)
         snprintf(d->doubt, sizeof d->doubt,
                  "took the empty third column for no column, so each row counts once");
+    static const char pandas_names[] = "0,1,2,3";
+    mf_text first = data.rows->text;
+    if (!header && first.length >= 5 && first.length < sizeof pandas_names &&
+        !memcmp(first.bytes, pandas_names, first.length))
+        snprintf(d->doubt, sizeof d->doubt, "took '%.*s' for an entry, though pandas writes such a header",
+                 (int)first.length, first.bytes);
 }
 
 static mf_status check_titles(const mf_dialect *d, const mf_sample *s, header_place header,
@@ -207,15 +232,19 @@ static mf_status check_titles(const mf_dialect *d, const mf_sample *s, header_pl
     return MF_OK;
 }
 
-static mf_status check_sample(const mf_sample *s, const mf_source *in, mf_error *err)
+static mf_status refuse_empty(const mf_sample *s, const char *what, mf_error *err)
 {
-    if (s->n_rows == 0 && in->size > MF_MAX_LINE &&
-        mf_next_line(in->data, in->data + in->size) > in->data + MF_MAX_LINE)
-        return mf_fail(err, MF_EDATA, "%s:%lld: %s", s->name, (long long)s->first_line,
+    if (s->stuck_at)
+        return mf_fail(err, MF_EDATA, "%s:%lld: %s", s->name,
+                       (long long)(s->first_line + mf_count_lines(s->start, s->stuck_at)),
                        mf_flaw_text(MF_FLAW_LONG));
-    if (s->n_rows == 0)
-        return mf_fail(err, MF_EDATA, "%s: is empty: it has no rows; check the step that was to write it",
-                       s->name);
+    return mf_fail(err, MF_EDATA, "%s: is empty: it has %s; check the step that was to write it", s->name,
+                   what);
+}
+
+static mf_status check_sample(const mf_sample *s, mf_error *err)
+{
+    if (s->n_rows == 0) return refuse_empty(s, "no rows", err);
     if (s->width > MF_MAX_COLUMNS)
         return mf_sample_fail(s, &s->rows[first_full_row(s)], err,
                               "has more than the limit of %d columns; give --from adjacency if each line is "
@@ -234,9 +263,7 @@ static mf_status lay_out(mf_dialect *d, const mf_sample *s, const mf_text_option
     header_place header;
     MF_TRY(find_header(&header, s, options, err));
     mf_rows data = mf_sample_from(s, header.first_data);
-    if (data.count == 0)
-        return mf_fail(err, MF_EDATA, "%s: has a header and no rows, so it is empty; check the export",
-                       s->name);
+    if (data.count == 0) return refuse_empty(s, "a header and no rows", err);
     measure(d, s, header.row, data);
     MF_TRY(mf_columns_choose(d, s, header.row, data, options, err));
     MF_TRY(check_titles(d, s, header, options, err));
@@ -258,7 +285,7 @@ static mf_status guess(mf_dialect *out, mf_sample *samples, const mf_source *in,
             MF_TRY(mf_sample_take(&samples[c], in, first_line, mf_syntax_of(c, options), options, err));
     if (separator == MF_SEPARATOR_GUESS) MF_TRY(pick_separator(&separator, samples, options, err));
     out->syntax = mf_syntax_of(separator, options);
-    MF_TRY(check_sample(&samples[separator], in, err));
+    MF_TRY(check_sample(&samples[separator], err));
     return lay_out(out, &samples[separator], options, err);
 }
 

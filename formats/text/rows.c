@@ -78,7 +78,7 @@ static void note_sightings(reader *r, uint32_t sights)
         int sight = __builtin_ctz(left);
         bool of_time = sight >= MF_SIGHT_TIME && sight <= MF_SIGHT_BAD_TIME;
         mf_text text =
-            sight == MF_SIGHT_HASH_ROW ? r->row.text : field(r, of_time ? MF_ROLE_TIME : MF_ROLE_VALUE);
+            sight >= MF_SIGHT_HASH_ROW ? r->row.text : field(r, of_time ? MF_ROLE_TIME : MF_ROLE_VALUE);
         r->result->tally.first[sight] = (mf_sighting){current_line(r), mf_excerpt_of(text)};
     }
     r->seen |= sights;
@@ -185,9 +185,7 @@ static void describe_width(const reader *r, char *why, size_t size)
     if (d->shape == MF_SHAPE_TABLE && !d->header.length && d->syntax.separator == MF_SEPARATOR_SPACES &&
         n > 1)
         remedy = "give --from adjacency if each line is a user and its items";
-    if (d->shape == MF_SHAPE_TABLE && !d->header.length && r->line <= 3 &&
-        mf_record_filled(&r->row) < d->width)
-        remedy = "if it is a title, give --skip-lines";
+
     snprintf(why, size, "has %d column%s, not %d: '%s'; %s", n, n == 1 ? "" : "s", d->width,
              mf_excerpt_of(r->row.text).text, remedy);
 }
@@ -232,8 +230,11 @@ static void describe(reader *r, fault kind, bool can_skip, mf_bad_row *out)
     else
         describe_field(r, kind, out->why, size);
     size_t length = strlen(out->why);
+    bool may_be_title = !r->dialect->header.length && out->line <= 3 && mf_record_filled(&r->row) == 1;
     if (can_skip && !r->options->skip_bad)
-        snprintf(out->why + length, size - length, "; mend the row, or leave such rows out with --skip-bad");
+        snprintf(out->why + length, size - length, "; %s",
+                 may_be_title ? "if it is a title, give --skip-lines"
+                              : "mend the row, or leave such rows out with --skip-bad");
 }
 
 static void reject(reader *r, fault why)
@@ -257,6 +258,20 @@ static fault read_fields(reader *r, uint32_t sights)
     return read_entry(r, sights);
 }
 
+/* Two stray quotes make one valid record of the rows between them. Each of its lines is then as wide as a
+ * row, which the lines of a real quoted text seldom are, unless commas separate. */
+static bool swallows_rows(const reader *r)
+{
+    const char *at = r->row.text.bytes, *end = at + r->row.text.length, *next = mf_next_line(at, end);
+    if (next == end || r->splitter.separator == ',') return false;
+    for (; at < end; next = mf_next_line(at, end)) {
+        int n_fields = 1;
+        for (; at < next; at++) n_fields += *at == r->splitter.separator;
+        if (n_fields != r->dialect->width) return false;
+    }
+    return true;
+}
+
 static void read_row(reader *r)
 {
     mf_text line = r->row.text, header = r->dialect->header;
@@ -266,8 +281,9 @@ static void read_row(reader *r)
         r->result->tally.n_headers++;
         return;
     }
-    fault why =
-        comment == MF_COMMENT_SURELY ? FAULT_WIDTH : read_fields(r, comment ? 1U << MF_SIGHT_HASH_ROW : 0);
+    uint32_t sights = comment ? 1U << MF_SIGHT_HASH_ROW : 0;
+    if (r->row.copied && swallows_rows(r)) sights |= 1U << MF_SIGHT_SWALLOWED;
+    fault why = comment == MF_COMMENT_SURELY ? FAULT_WIDTH : read_fields(r, sights);
     if (!why) return;
     /* A quote in a comment must not take the rows below with it. */
     if (comment && r->row.flaw != MF_FLAW_LONG && mf_count_lines(line.bytes, line.bytes + line.length) > 0) {

@@ -13,8 +13,9 @@ enum {
     MF_SIGHT_MARK = 0,                                     /* plus an mf_mark */
     MF_SIGHT_TIME = MF_SIGHT_MARK + MF_MARK_KINDS,         /* plus an mf_time_spelling */
     MF_SIGHT_BAD_TIME = MF_SIGHT_TIME + MF_TIME_SPELLINGS, /* a time that cannot be read */
-    MF_SIGHT_HASH_ROW,                                     /* an entry that starts like a comment */
     MF_SIGHT_NEGATIVE,
+    MF_SIGHT_HASH_ROW,  /* an entry that starts like a comment */
+    MF_SIGHT_SWALLOWED, /* a record of several lines that each look like a row */
     MF_SIGHTS
 };
 
@@ -31,7 +32,7 @@ typedef struct {
 
 typedef struct {
     int64_t line;
-    char why[360];
+    char why[400];
 } mf_bad_row;
 
 /* What a chunk, or a whole file, held besides its entries. */

@@ -1,5 +1,6 @@
 #include "formats/text/sample.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -34,7 +35,8 @@ static void take_rows(mf_sample *s, mf_splitter *splitter, const mf_source *in, 
     size_t size = mf_whole_lines(in, 2 * (size_t)MF_MAX_LINE);
     const char *end = in->data + size;
     mf_record record, comment = {0};
-    for (const char *at = in->data; at < end && s->n_rows < MF_SAMPLE_ROWS; at = record.next) {
+    const char *at = in->data;
+    for (; at < end && s->n_rows < MF_SAMPLE_ROWS; at = record.next) {
         if (s->n_rows > 1 && at - s->rows[0].text.bytes > SAMPLE_BYTES) break;
         if (!mf_record_scan(&record, at, end, splitter->syntax, in->ended && size == in->size)) break;
         mf_record_split(&record, splitter, at, record.next);
@@ -45,6 +47,7 @@ static void take_rows(mf_sample *s, mf_splitter *splitter, const mf_source *in, 
             s->rows[s->n_rows++] = record;
         }
     }
+    if (at == end && size < in->size) s->stuck_at = end;
     if (comment.next) keep_comment(s, splitter, &comment);
 }
 
@@ -112,11 +115,18 @@ bool mf_cell_is_date(mf_text cell)
 
 bool mf_cell_is_time(mf_text cell)
 {
-    const int64_t year = 31557600000000;
+
     int64_t time;
     mf_time_spelling found;
-    return mf_cell_is_date(cell) ||
-           (mf_parse_time(&time, &found, cell, MF_TIME_GUESS) && time >= 10 * year && time < 130 * year);
+    return mf_cell_is_date(cell) || (mf_parse_time(&time, &found, cell, MF_TIME_GUESS) &&
+                                     time >= 10 * MF_YEAR && time < 130 * MF_YEAR);
+}
+
+bool mf_cell_is_fraction(mf_text cell)
+{
+    float value;
+    mf_mark mark;
+    return mf_parse_value(&value, &mark, cell, MF_DECIMAL_GUESS) == MF_NUMBER_OK && value != truncf(value);
 }
 
 bool mf_cell_has_digit(mf_text cell)

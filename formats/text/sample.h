@@ -20,6 +20,7 @@ typedef struct {
     mf_record comment[2]; /* the comment just above the first row: without its mark, and with it */
     const char *name, *start;
     int64_t first_line;
+    const char *stuck_at; /* a line that has no end in reach, or NULL */
     mf_pool pool;
 } mf_sample;
 
@@ -42,6 +43,7 @@ int64_t mf_sample_line(const mf_sample *s, const mf_record *row);
 mf_text mf_cell(const mf_record *row, int column);
 
 bool mf_cell_is_number(mf_text cell);
+bool mf_cell_is_fraction(mf_text cell); /* a number that is not whole */
 bool mf_cell_is_date(mf_text cell);
 bool mf_cell_is_time(mf_text cell); /* a date, or a number that is a time from 1980 to 2100 */
 bool mf_cell_has_digit(mf_text cell);

@@ -4,6 +4,8 @@
 
 #include "base/ids.h"
 
+#define MF_YEAR INT64_C(31557600000000) /* 365.25 days */
+
 typedef enum {
     MF_TIME_GUESS = -1,
     MF_TIME_SECONDS, /* since 1970, as are the next three */

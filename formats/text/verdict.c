@@ -1,6 +1,7 @@
 #include "formats/text/verdict.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "base/numbers.h"
 
@@ -49,10 +50,10 @@ static bool drop_times(const mf_text_file *file, const mf_sighting *at, const ch
 /* Numbers are right in any unit, but their meaning shows in the dates that they give. */
 static void check_era(const mf_text_file *file, const int64_t *times, int64_t count)
 {
-    const int64_t year = 31557600000000;
+
     int64_t latest = INT64_MIN;
     for (int64_t j = 0; j < count; j += 1 + count / 1024) latest = mf_max(latest, times[j]);
-    if (latest < 3 * year || latest > 200 * year)
+    if (latest < 3 * MF_YEAR || latest > 200 * MF_YEAR)
         file->notes->warn(
             "%s: read as counting from 1970, the times fall in %.4s; if they are spelled otherwise give "
             "--times, and if they are no times --times none",
@@ -63,10 +64,10 @@ bool mf_verdict_times(const mf_text_file *file, int64_t *times, int64_t count)
 {
     const mf_sighting *seen = file->tally.first + MF_SIGHT_TIME, *bad = &file->tally.first[MF_SIGHT_BAD_TIME];
     if (bad->line)
-        return drop_times(file, bad, "cannot be read", "mend it, or give its spelling with --times");
+        return drop_times(file, bad, "cannot be read",
+                          "mend it, or give the spelling with --times, and --skip-bad for rows that lack it");
     if (file->options->times != MF_TIME_GUESS) return true;
-    /* Dates that start with the year name their own order, so they mix with any one other spelling but one.
-     */
+    /* Dates that start with the year mix with any one other spelling, unless days and months must swap. */
     mf_time_spelling spelling = MF_TIME_GUESS;
     for (mf_time_spelling s = 0; s < MF_TIME_DMY_OR_MDY; s++) {
         if (!seen[s].line || (s == MF_TIME_YMD && !seen[MF_TIME_MDY].line)) continue;
@@ -83,6 +84,11 @@ bool mf_verdict_times(const mf_text_file *file, int64_t *times, int64_t count)
         for (int64_t j = 0; j < count; j++) times[j] = mf_time_swap_day_and_month(times[j]);
     }
     if (spelling != MF_TIME_GUESS && spelling < MF_TIME_YMD) check_era(file, times, count);
+    if (file->ends_open && count > 1 && times[count - 2] > 10 * MF_YEAR &&
+        times[count - 1] < times[count - 2] / 5)
+        file->notes->warn(
+            "%s: its last row has no line end and a time with fewer digits; check that it is not cut short",
+            file->name);
     return true;
 }
 
@@ -101,10 +107,42 @@ void mf_verdict_skips(const mf_text_file *file)
             "%s:%lld: took '%s' for an entry; give --comments yes if such lines are comments, or "
             "--comments no if none is",
             file->name, (long long)hash->line, hash->text.text);
+    if (t->first[MF_SIGHT_SWALLOWED].line)
+        file->notes->warn("%s:%lld: a quoted field takes in lines that look like rows; give --quotes no if "
+                          "quotes are ordinary text",
+                          file->name, (long long)t->first[MF_SIGHT_SWALLOWED].line);
     if (t->n_comments || t->n_headers || file->dialect->n_titles)
         file->notes->say("%s: lines passed over: %lld of titles, %lld of comments, %lld of repeated headers",
                          file->name, (long long)file->dialect->n_titles, (long long)t->n_comments,
                          (long long)t->n_headers);
+}
+
+/* 9.0072E+15 or 12.0 */
+static bool is_spelled_as_float(mf_text id)
+{
+    float value;
+    bool has_exponent =
+        id.length >= 5 && (id.bytes[id.length - 4] | 0x20) == 'e' && id.bytes[id.length - 3] == '+';
+    bool ends_in_zero = id.length >= 3 && id.bytes[id.length - 2] == '.' && id.bytes[id.length - 1] == '0';
+    return (has_exponent || ends_in_zero) &&
+           mf_parse_value(&value, &(mf_mark){0}, id, MF_DECIMAL_GUESS) == MF_NUMBER_OK;
+}
+
+void mf_verdict_ids(const mf_ids *ids, const char *axis, const mf_notes *notes)
+{
+    int32_t as_float = 0;
+    while (as_float < ids->count && !is_spelled_as_float(mf_ids_get(ids, as_float))) as_float++;
+    if (as_float < ids->count)
+        notes->warn("the %s '%s' is spelled as a float, and IDs are matched as text; if a spreadsheet or "
+                    "pandas changed "
+                    "it, export the column as text",
+                    axis, mf_excerpt_of(mf_ids_get(ids, as_float)).text);
+    const char *line_end = memchr(ids->bytes, '\n', (size_t)ids->offsets[ids->count]);
+    if (line_end)
+        notes->warn("the %s '%s' has a line break; give --quotes no if quotes are ordinary text", axis,
+                    mf_excerpt_of(mf_ids_get(ids, (int32_t)mf_range_of(ids->offsets, ids->count,
+                                                                       line_end - ids->bytes)))
+                        .text);
 }
 
 mf_dialect_text mf_dialect_describe(const mf_dialect *d)

@@ -10,6 +10,7 @@ typedef struct {
     const mf_text_options *options;
     const mf_notes *notes;
     mf_tally tally;
+    bool ends_open; /* the last row has no line end */
 } mf_text_file;
 
 /* Fails if the values' decimal marks are ambiguous. */
@@ -20,6 +21,9 @@ MF_MUST_USE bool mf_verdict_times(const mf_text_file *file, int64_t *times, int6
 
 /* Warns of the bad rows that were skipped, and tells of the other lines that gave no entry. */
 void mf_verdict_skips(const mf_text_file *file);
+
+/* Warns of IDs that are more likely damaged than meant. */
+void mf_verdict_ids(const mf_ids *ids, const char *axis, const mf_notes *notes);
 
 typedef struct {
     char text[720];

@@ -99,6 +99,7 @@ static mf_status read_window(pass *p, size_t size, mf_pool *pool, mf_error *err)
         mf_rows_read(&results[c], &chunks[c], &job);
         mf_source_release(p->in, chunks[c].begin, chunks[c].end);
     }
+    p->file.ends_open = p->in->data[size - 1] != '\n' && p->in->data[size - 1] != '\r';
     mf_source_consume(p->in, (size_t)(chunks[n_chunks - 1].end - p->in->data));
     return gather(p, results, spans, n_chunks, err);
 }
@@ -114,6 +115,8 @@ static size_t usual_window(const pass *p)
 static mf_status read_windows(pass *p, mf_error *err)
 {
     mf_source *in = p->in;
+    const mf_notes *notes = p->reader->notes;
+    double total = (double)in->size; /* of a mapped file; a stream's is not known */
     for (size_t wanted = usual_window(p); in->size > 0 || !in->ended;) {
         mf_pool pool = {0};
         MF_TRY(mf_source_fill(in, wanted, err));
@@ -123,6 +126,9 @@ static mf_status read_windows(pass *p, mf_error *err)
         MF_TRY(status);
         if (in->size == before && wanted > 3 * (size_t)MF_MAX_LINE) return refuse_long_line(p, err);
         wanted = in->size == before ? 2 * wanted : usual_window(p);
+        if (notes->progress && in->size + !in->ended > 0)
+            notes->progress(in->stream ? 0 : 1 - (double)in->size / total, "%.1f million rows",
+                            (double)p->reader->entries.count / 1e6);
     }
     return MF_OK;
 }

@@ -11,7 +11,7 @@ static inline void stay_silent(const char *format, ...)
     (void)format;
 }
 
-static const mf_notes no_notes = {stay_silent, stay_silent};
+static const mf_notes no_notes = {stay_silent, stay_silent, NULL};
 
 static inline bool same_bytes(const void *a, const void *b, int64_t count, size_t width)
 {
