@@ -25,7 +25,8 @@ typedef struct {
     float sample_share; /* above 0 (mixed only): sum the gradients of this share of the updates */
 } mf_epoch;
 
-/* Over one group's sampled gradients g, of the factors only: |sum g|^2 and sum |g|^2. */
+/* Over one group's sampled gradients g, of the factors only: |sum g|^2 and sum |g|^2. Where a factor is
+ * negative, its component of g changes sign first, so that positive always means away from zero. */
 typedef struct {
     double squared_sum, sum_of_squares;
 } mf_gradient_sums;

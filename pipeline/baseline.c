@@ -20,6 +20,7 @@ static void sweep_users(mf_model *model, const mf_matrix *m, int32_t first, int3
         const int32_t *items = m->indices + begin;
         const float *values = m->values + begin;
         double sum = 0;
+#pragma omp simd reduction(+ : sum)
         for (int64_t j = 0; j < n; j++) sum += values[j] - model->baseline_mean - item_bias[items[j]];
         double bias = sum / (double)(n + RIDGE), expected = model->baseline_mean + bias, per_unit = 1 / unit;
         model->users.baseline_bias[user] = (float)bias;

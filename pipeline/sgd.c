@@ -1,7 +1,4 @@
 /* SGD as an algorithm of the training loop. */
-#include <stdio.h>
-#include <stdlib.h>
-
 #include "pipeline/algorithm.h"
 #include "pipeline/sgd_defaults.h"
 #include "pipeline/standardised.h"
@@ -21,13 +18,8 @@ typedef struct {
 
 enum { FOR_USERS, FOR_ITEMS, FOR_LAYOUT, FOR_EPOCHS }; /* what a random stream is for */
 
-static double knob(const char *name, double otherwise)
-{
-    return getenv(name) ? atof(getenv(name)) : otherwise;
-}
-
 /* The length of a starting row, at any rank. */
-#define START_LENGTH knob("START", 0.15)
+static const double START_LENGTH = 0.15;
 
 /* Predicting the mean has an RMSE of 1 on standardised values. */
 static const double DIVERGED_RMSE = 3;
@@ -87,9 +79,6 @@ static mf_status widen_groups(sgd_state *sgd, int32_t first, int32_t count, mf_g
 {
     list->groups = sgd->widened + first;
     for (int32_t group = first; group < first + count; group++) {
-        if (getenv("DLOG"))
-            fprintf(stderr, "D %d %d %.3f\n", sgd->epoch, group,
-                    sgd->gradients[group].squared_sum / sgd->gradients[group].sum_of_squares);
         if (!mf_switch_decide(&sgd->settings->switching, &sgd->watches[group], sgd->gradients[group]))
             continue;
         MF_TRY(sgd->operations->widen(sgd->trainer, group, err));

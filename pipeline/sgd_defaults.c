@@ -1,6 +1,8 @@
 #include "pipeline/sgd_defaults.h"
 
-static const mf_switch_rule PUBLISHED_RULE = {.interval = 2, .sample_share = 0.05, .threshold = 20};
+/* MASCOT's interval and share. Its threshold of 20 is never reached here: the biases, which are not rounded,
+ * take up the large common part of the gradients. */
+static const mf_switch_rule DEFAULT_RULE = {.interval = 2, .sample_share = 0.05, .threshold = 2};
 
 /* Two significant digits, so that the value which the summary prints repeats the run. */
 static double tidy(double x)
@@ -33,18 +35,18 @@ static double default_lambda(const mf_model *model)
 static double default_lr(const mf_model *model)
 {
     double farthest = fmax(model->max - model->mean, model->mean - model->min) / model->scale;
-    return tidy(0.05 / fmax(1, farthest / 5));
+    return tidy(0.08 / fmax(1, farthest / 4));
 }
 
 void mf_sgd_set_defaults(mf_train_settings *s, const mf_model *model, bool on_gpu)
 {
     if (s->lambda < 0) s->lambda = default_lambda(model);
     if (s->lr < 0) s->lr = default_lr(model);
-    if (s->decay < 0) s->decay = 0.1;
+    if (s->decay < 0) s->decay = 0.3;
     if (s->precision < 0) s->precision = on_gpu ? MF_FP16 : MF_FP32;
     if (s->precision != MF_FP32 && s->rounding < 0) s->rounding = MF_ROUND_STOCHASTIC;
     if (s->precision != MF_MIXED) return;
-    if (s->switching.interval < 0) s->switching.interval = PUBLISHED_RULE.interval;
-    if (s->switching.sample_share < 0) s->switching.sample_share = PUBLISHED_RULE.sample_share;
-    if (s->switching.threshold < 0) s->switching.threshold = PUBLISHED_RULE.threshold;
+    if (s->switching.interval < 0) s->switching.interval = DEFAULT_RULE.interval;
+    if (s->switching.sample_share < 0) s->switching.sample_share = DEFAULT_RULE.sample_share;
+    if (s->switching.threshold < 0) s->switching.threshold = DEFAULT_RULE.threshold;
 }

@@ -2,7 +2,10 @@
  *
  * A check takes D = |sum g|^2 / sum |g|^2 over a sample of the group's gradients. While steps take effect,
  * successive gradients cancel and D stays small. Once rounding swallows them, the same gradients come again
- * and again, and D grows. */
+ * and again, and D grows.
+ *
+ * Signed factors would hide that, since one row's stalled gradient cancels another's. So g is measured away
+ * from zero (see mf_gradient_sums), which changes nothing where all factors are positive. */
 #ifndef MF_PIPELINE_SWITCHING_H
 #define MF_PIPELINE_SWITCHING_H
 

@@ -6,7 +6,7 @@
 
 /* A run stops after PATIENCE epochs in which the best RMSE fell by less than this share. */
 enum { PATIENCE = 5 };
-static const double WORTHWHILE_GAIN = 2e-4;
+static const double WORTHWHILE_GAIN = 5e-4;
 
 typedef struct {
     const mf_train_run *run;

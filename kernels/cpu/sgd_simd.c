@@ -39,7 +39,7 @@ static void add_gradient(double *sums, const float *own, const float *other, int
 {
     for (int f = 0; f < width; f++) {
         double gradient = error * other[f] - lambda * own[f];
-        sums[f] += gradient;
+        sums[f] += own[f] < 0 ? -gradient : gradient;
         sums[width] += gradient * gradient;
     }
 }

@@ -3,7 +3,6 @@
 #include "kernels/cuda/score.cuh"
 #include "kernels/cuda/sgd_epoch.cuh"
 #include "kernels/cuda/sgd_factors.cuh"
-#include <cstdio>
 
 namespace mf
 {
@@ -20,15 +19,14 @@ struct Schedule {
 
 Schedule plan(const mf_device *dev, const EpochKernel &kernel, int64_t n_entries)
 {
-    constexpr int SHORTEST_RUN = 8, LONGEST_RUN = 128, RUN_PER_USER = 8;
-    int64_t most_in_flight = n_entries / knob("ROUNDS", 64), teams = kernel.teams_per_warp();
+    constexpr int FEWEST_ROUNDS = 64, SHORTEST_RUN = 8, LONGEST_RUN = 128, RUN_PER_USER = 8;
+    int64_t most_in_flight = n_entries / FEWEST_ROUNDS, teams = kernel.teams_per_warp();
     int64_t run = most_in_flight / (kernel.resident_warps(dev, kernel.largest_tile()) * teams);
-    run = knob("RUN", mf_clamp(run, SHORTEST_RUN, LONGEST_RUN));
-    int tile = int(knob("TILE", mf_min(run / RUN_PER_USER, kernel.largest_tile())));
+    run = mf_clamp(run, SHORTEST_RUN, LONGEST_RUN);
+    int tile = int(mf_min(run / RUN_PER_USER, kernel.largest_tile()));
     int n_warps = int(mf_clamp(most_in_flight / (run * teams), 1, kernel.resident_warps(dev, tile)));
     /* A team holds its users for a whole run, and an item for the tile's entries and one ahead. */
     float others = float(n_warps * teams - 1) / float(n_entries);
-    if (getenv("SHOW")) fprintf(stderr, "[tile %d run %d warps %d] ", tile, int(run), n_warps);
     return {{tile, int(teams), int(run)}, n_warps, fminf(1, others * run), fminf(1, others * (tile + 1))};
 }
 

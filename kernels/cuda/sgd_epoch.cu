@@ -15,7 +15,7 @@ namespace mf
 namespace
 {
 
-constexpr int THREADS = 128, LARGEST_TILE = 4;
+constexpr int THREADS = 128, LARGEST_TILE = 1 << SLOT_BITS;
 constexpr unsigned WARP = ~0U;
 constexpr uint32_t NO_ENTRY = ~0U;
 
@@ -264,6 +264,7 @@ template <mf_precision PRECISION, int LANES, int CHUNKS, bool SAMPLING> class Te
 #pragma unroll
             for (int f = 0; f < UNIT; f++) {
                 gradient.f[f] = error * other[c].f[f] - a.lambda * own[c].f[f];
+                if (own[c].f[f] < 0) gradient.f[f] = -gradient.f[f];
                 squares += gradient.f[f] * gradient.f[f];
             }
             if (counts && holds(c)) add_wide(unit_at(sums, c), side.units, gradient, a.mode.vector_adds);
@@ -405,7 +406,7 @@ int EpochKernel::resident_warps(const mf_device *dev, int tile) const
 {
     int blocks = 0;
     check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, plain_, THREADS, shared_bytes(tile)));
-    blocks = mf_min(blocks, knob("TEAMS", MOST_TEAMS) * lanes_ / THREADS);
+    blocks = mf_min(blocks, MOST_TEAMS * lanes_ / THREADS);
     return blocks * dev->multiprocessors * (THREADS / 32);
 }
 

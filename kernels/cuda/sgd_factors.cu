@@ -1,13 +1,10 @@
 #include "kernels/cuda/sgd_factors.cuh"
 
-#include "kernels/cuda/sgd_stream.cuh"
-
 namespace mf
 {
 
 Factors::Factors(mf_device *dev, mf_model_side *host, const Options &options)
-    : host_(host), rank_(options.rank),
-      extras_stride_(options.spread_extras ? knob("STRIDE", 32 / sizeof(RowExtras)) : 1),
+    : host_(host), rank_(options.rank), extras_stride_(options.spread_extras ? 32 / sizeof(RowExtras) : 1),
       first_group_(options.first_group), starts_{0},
       kept_factors_(dev, host->factors, size_t(host->ids.count) * options.rank),
       kept_bias_(dev, host->bias, host->ids.count), places_(host->ids.count), groups_(host->ids.count),

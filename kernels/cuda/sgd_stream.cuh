@@ -11,13 +11,8 @@
 namespace mf
 {
 
-inline double knob(const char *name, double otherwise)
-{
-    return getenv(name) ? atof(getenv(name)) : otherwise;
-}
-
-constexpr int SLOT_BITS = 3;
-constexpr int32_t MOST_ITEMS = (1 << (32 - SLOT_BITS)) - 1;
+constexpr int SLOT_BITS = 2;
+constexpr int32_t MOST_ITEMS = 1 << 29; /* so that places in a tile, plus a run, fit in 32 bits */
 
 struct alignas(8) Entry {
     uint32_t code; /* item << SLOT_BITS | the user's slot in the tile */

@@ -125,7 +125,7 @@ on_gpu() {
 }
 
 @test "--epochs runs exactly that many and writes the last" {
-    sgd -q "$TRAIN" --epochs 25 --lambda 0 --decay 0.02 --valid "$TEST" --log log.json -o model.mf
+    sgd -q "$TRAIN" --epochs 25 --lambda 0 --lr 0.05 --decay 0.02 --valid "$TEST" --log log.json -o model.mf
     jq -se 'map(.epoch) == [range(1; 26)] and all(.seconds > 0) and (map(.valid_rmse) | min < last)' log.json
     jq -se '(.[4].lr - 0.05 / (1 + 0.02 * 8) | fabs) < 1e-8' log.json
     holds "($(rmse model.mf) - $(tail -n 1 log.json | field valid_rmse) | fabs) < 1e-5"

@@ -62,7 +62,7 @@ static void reference_sample(trial *t, int32_t group, const double *own, const d
     double *sums = t->gradients + group * (rank + 1);
     for (int f = 0; f < rank; f++) {
         double gradient = error * other[f] - t->job.lambda * own[f];
-        sums[f] += gradient;
+        sums[f] += own[f] < 0 ? -gradient : gradient;
         sums[rank] += gradient * gradient;
     }
 }
