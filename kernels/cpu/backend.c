@@ -48,6 +48,7 @@ const mf_backend mf_cpu_backend = {
     .close = close_device,
     .group = mf_cpu_group,
     .sgd = &mf_cpu_sgd,
+    .als = &mf_cpu_als,
     .top = &mf_cpu_top,
     .score = mf_cpu_score,
 };

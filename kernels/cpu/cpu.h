@@ -12,6 +12,7 @@ struct mf_device {
 mf_status mf_cpu_group(mf_device *dev, mf_matrix *out, const mf_matrix *in, const mf_grouping *users,
                        const mf_grouping *items, mf_error *err);
 extern const mf_sgd_operations mf_cpu_sgd;
+extern const mf_als_operations mf_cpu_als;
 extern const mf_top_operations mf_cpu_top;
 mf_status mf_cpu_score(mf_device *dev, const mf_model *model, const mf_pairs *pairs, float *scores,
                        mf_error *err);
