@@ -1,8 +1,10 @@
 #include "base/model.h"
 
 #include <assert.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 const char *const mf_score_kind_names[] = {"rating", "preference", "reconstruction", NULL};
 
@@ -39,6 +41,32 @@ static void drop_cold(int32_t *map, int32_t count, const mf_model_side *side)
 {
     for (int32_t row = 0; row < count; row++)
         if (map[row] >= 0 && side->counts[map[row]] == 0) map[row] = -1;
+}
+
+const char *mf_model_setting(const mf_model *model, const char *name)
+{
+    for (int i = 0; i < model->n_settings; i++)
+        if (strcmp(model->settings[i].name, name) == 0) return model->settings[i].value;
+    return NULL;
+}
+
+int32_t mf_model_warm_rows(const mf_model_side *side)
+{
+    int32_t rows = 0;
+    for (int32_t row = 0; row < side->ids.count; row++) rows += side->counts[row] > 0;
+    return rows;
+}
+
+static double sparseness(const mf_model_side *side)
+{
+    double entries = 0;
+    for (int32_t row = 0; row < side->ids.count; row++) entries += (double)side->counts[row];
+    return sqrt(mf_model_warm_rows(side) / entries);
+}
+
+double mf_model_sparseness(const mf_model *model)
+{
+    return sparseness(&model->users) + sparseness(&model->items);
 }
 
 mf_status mf_model_match(int32_t *map, const mf_ids *from, const mf_model_side *to, mf_error *err)

@@ -16,6 +16,8 @@ typedef struct {
     float *bias;          /* [ids.count] */
     float *baseline_bias; /* [ids.count], of the separately fitted biases-only baseline */
     int64_t *counts;      /* [ids.count] training entries */
+    float *prior;   /* bayes: [2 * (rank + 1)] precisions, then means, on standardised values; or NULL */
+    float *weights; /* ials with BM25: [ids.count] the rows' terms; or NULL */
 } mf_model_side;
 
 typedef struct {
@@ -30,6 +32,8 @@ typedef struct {
     double baseline_mean; /* the mean training value, which both baselines start from */
     double scale;    /* what the values were divided by while training; the arrays are in the input's units */
     double min, max; /* the training range, to which predicted ratings are clipped */
+    double noise_precision; /* above 0 exactly when both sides have priors */
+    double mean_length; /* BM25's mean sum of a user's values; above 0 exactly when both sides have weights */
     int n_settings;
     mf_setting settings[MF_MAX_SETTINGS]; /* how it was trained */
     mf_model_side users, items;
@@ -41,6 +45,13 @@ MF_MUST_USE mf_status mf_model_alloc(mf_model *out, const mf_ids *users, const m
                                      mf_error *err);
 
 void mf_model_add_setting(mf_model *model, const char *name, const char *format, ...) MF_PRINTF(3);
+const char *mf_model_setting(const mf_model *model, const char *name); /* its value, or NULL */
+
+int32_t mf_model_warm_rows(const mf_model_side *side); /* those that are not cold */
+
+/* The root of rows over entries, summed over the two sides: the largest singular value that noise of variance
+ * 1 has in the matrix, once its rows and columns are divided by the roots of their counts. */
+double mf_model_sparseness(const mf_model *model);
 
 /* As mf_ids_match and mf_ids_join, but a cold row gives -1 too. */
 MF_MUST_USE mf_status mf_model_match(int32_t *map, const mf_ids *from, const mf_model_side *to,

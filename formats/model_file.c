@@ -7,7 +7,7 @@
 #define SETTING_PREFIX "setting."
 
 typedef struct {
-    char factors[32], bias[32], baseline_bias[32], counts[32];
+    char factors[32], bias[32], baseline_bias[32], counts[32], prior[32], weights[32];
 } side_keys;
 
 static side_keys keys_of(const char *axis)
@@ -17,6 +17,8 @@ static side_keys keys_of(const char *axis)
     snprintf(keys.bias, sizeof keys.bias, "%s_bias", axis);
     snprintf(keys.baseline_bias, sizeof keys.baseline_bias, "baseline.%s_bias", axis);
     snprintf(keys.counts, sizeof keys.counts, "%s_counts", axis);
+    snprintf(keys.prior, sizeof keys.prior, "%s_prior", axis);
+    snprintf(keys.weights, sizeof keys.weights, "bm25.%s_terms", axis);
     return keys;
 }
 
@@ -34,6 +36,28 @@ static mf_status load_side(mf_model_side *side, const mf_container *c, const cha
         if (side->counts[row] < 0 || side->counts[row] > INT32_MAX)
             return mf_container_damaged(c, err, "array '%s' holds an impossible count", keys.counts);
     return MF_OK;
+}
+
+/* What fold-in needs beyond the factors. */
+static mf_status load_extras(mf_model_side *side, const mf_model *model, const mf_container *c,
+                             const char *axis, mf_error *err)
+{
+    side_keys keys = keys_of(axis);
+    int32_t n_priors = model->noise_precision > 0 ? model->rank + 1 : 0;
+    if (n_priors) MF_TRY(mf_floats_load(&side->prior, c, keys.prior, 2, n_priors, err));
+    for (int32_t f = 0; f < n_priors; f++)
+        if (side->prior[f] < 0)
+            return mf_container_damaged(c, err, "array '%s' holds a negative precision", keys.prior);
+    if (model->mean_length == 0) return MF_OK;
+    return mf_floats_load(&side->weights, c, keys.weights, side->ids.count, 0, err);
+}
+
+/* Leaves 0 if the key is absent. */
+static mf_status load_positive(double *out, const mf_container *c, const char *key, mf_error *err)
+{
+    if (!mf_container_text(c, key)) return MF_OK;
+    MF_TRY(mf_container_real(c, key, out, err));
+    return *out > 0 ? MF_OK : mf_container_damaged(c, err, "its '%s' is not above 0", key);
 }
 
 /* Names and values are short words and numbers; anything else in a later version's file is left out. */
@@ -76,7 +100,11 @@ mf_status mf_model_decode(mf_model *out, const mf_container *c, mf_error *err)
         return mf_container_damaged(c, err, "its range or scale is impossible");
     load_settings(out, c);
     MF_TRY(load_side(&out->users, c, "user", out->rank, err));
-    return load_side(&out->items, c, "item", out->rank, err);
+    MF_TRY(load_side(&out->items, c, "item", out->rank, err));
+    MF_TRY(load_positive(&out->noise_precision, c, "noise_precision", err));
+    MF_TRY(load_positive(&out->mean_length, c, "bm25.mean_length", err));
+    MF_TRY(load_extras(&out->users, out, c, "user", err));
+    return load_extras(&out->items, out, c, "item", err);
 }
 
 mf_status mf_model_read(mf_model *out, const char *path, mf_error *err)
@@ -98,6 +126,8 @@ static void store_side(mf_container_writer *w, const char *axis, const mf_model_
     mf_container_add(w, keys.bias, MF_F32, side->ids.count, 0, side->bias);
     mf_container_add(w, keys.baseline_bias, MF_F32, side->ids.count, 0, side->baseline_bias);
     mf_container_add(w, keys.counts, MF_I64, side->ids.count, 0, side->counts);
+    if (side->prior) mf_container_add(w, keys.prior, MF_F32, 2, rank + 1, side->prior);
+    if (side->weights) mf_container_add(w, keys.weights, MF_F32, side->ids.count, 0, side->weights);
 }
 
 mf_status mf_model_write(const mf_model *model, mf_output *out, mf_error *err)
@@ -112,6 +142,8 @@ mf_status mf_model_write(const mf_model *model, mf_output *out, mf_error *err)
     mf_container_set(&w, "scale", "%.17g", model->scale);
     mf_container_set(&w, "min", "%.17g", model->min);
     mf_container_set(&w, "max", "%.17g", model->max);
+    if (model->noise_precision > 0) mf_container_set(&w, "noise_precision", "%.17g", model->noise_precision);
+    if (model->mean_length > 0) mf_container_set(&w, "bm25.mean_length", "%.17g", model->mean_length);
     for (int i = 0; i < model->n_settings; i++) {
         char key[sizeof SETTING_PREFIX + MF_SETTING_SIZE];
         snprintf(key, sizeof key, SETTING_PREFIX "%s", model->settings[i].name);

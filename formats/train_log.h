@@ -11,6 +11,8 @@ typedef struct {
     const int32_t *groups; /* numbered from 0 on their axis */
 } mf_group_list;
 
+enum { MF_VALID_CUTOFF = 10 };
+
 /* A NAN is left out. */
 typedef struct {
     int32_t epoch;  /* from 1 */
@@ -18,6 +20,7 @@ typedef struct {
     double lr;
     double train_rmse; /* of the updates, each before its step, in the input's units */
     double valid_rmse;
+    double valid_ndcg;                          /* at MF_VALID_CUTOFF, for preferences */
     mf_group_list widened_users, widened_items; /* the groups that moved to fp32 after this epoch */
 } mf_epoch_record;
 

@@ -8,33 +8,50 @@
 
 /* Everything named here outlives the algorithm's state. */
 typedef struct {
-    mf_model *model; /* with its counts, mean, scale and range */
-    const mf_matrix *ratings;
-    mf_pairs valid; /* what `score` scores; may be empty */
-    const mf_train_settings *settings;
+    mf_model *model;             /* with its counts, mean, scale and range */
+    const mf_matrix *ratings;    /* on the model's axes */
+    mf_pairs valid;              /* what `score` scores; may be empty */
+    mf_train_settings *settings; /* `begin` may fill in defaults that take a pass over the data */
     const mf_compute *compute;
+    const mf_model *init; /* the model to start from, or NULL; see pipeline/warm_start.h */
 } mf_fit;
 
 typedef struct {
-    /* Roughly the seconds that one core would take, which decides the device. Defaults are not yet filled in.
-     */
+    mf_score_kind
+        score_kind;       /* only ratings are standardised: for the others the mean is 0 and the scale 1 */
+    int32_t default_rank; /* 0 for MF_DEFAULT_RANK */
+    /* Roughly the seconds that one core would take, which decides the device. Of the defaults, only the rank
+     * is filled in. */
     double (*core_seconds)(const mf_matrix *ratings, const mf_train_settings *s);
     /* Fills in the settings that it takes and that were not given, but for epochs that validation may choose.
      */
-    void (*set_defaults)(mf_train_settings *s, const mf_model *model, bool on_gpu);
+    void (*set_defaults)(const mf_fit *fit);
+    int32_t unvalidated_epochs; /* the default without --valid; 0 lets a hold-out choose */
 
     size_t state_size; /* the loop hands over a zeroed state, and calls `end` even when `begin` failed */
     mf_status (*begin)(void *state, const mf_fit *fit, mf_error *err);
     mf_status (*step)(void *state, mf_epoch_record *record, mf_error *err); /* runs epoch record->epoch */
-    mf_status (*score)(void *state, float *scores, mf_error *err);          /* in the input's units */
-    mf_status (*keep)(void *state, mf_error *err);                          /* remembers the present model */
-    mf_status (*finish)(void *state,
-                        mf_error *err); /* leaves the kept model, finite and in the input's units */
+    /* Scores in the input's units. Preferences are judged by ranking instead: `show` leaves the present
+     * factors in the model. */
+    mf_status (*score)(void *state, float *scores, mf_error *err);
+    mf_status (*show)(void *state, mf_error *err);
+    mf_status (*keep)(void *state, mf_error *err); /* remembers the present model */
+    /* Leaves the kept model, finite and in the input's units. */
+    mf_status (*finish)(void *state, mf_error *err);
     void (*end)(void *state);
 } mf_algorithm;
 
-extern const mf_algorithm mf_sgd_algorithm;
+extern const mf_algorithm mf_sgd_algorithm, mf_als_algorithm, mf_bayes_algorithm, mf_ials_algorithm;
 
 const mf_algorithm *mf_algorithm_of(const mf_train_settings *s); /* not for MF_ALGORITHM_AUTO */
+
+/* What auto stands for. `init` may be NULL. *reason completes "auto chose it for". */
+mf_algorithm_choice mf_algorithm_choose(const mf_matrix *ratings, const mf_model *init, const char **reason);
+
+/* True for whole numbers that crowd at the low end of their range, as plays and clicks do. */
+bool mf_values_look_like_counts(const mf_matrix *ratings, const mf_model *model);
+
+/* Two significant digits, so that a default, as the summary prints it, repeats the run. x > 0. */
+double mf_tidy(double x);
 
 #endif

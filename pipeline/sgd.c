@@ -2,6 +2,7 @@
 #include "pipeline/algorithm.h"
 #include "pipeline/sgd_defaults.h"
 #include "pipeline/standardised.h"
+#include "pipeline/warm_start.h"
 
 typedef struct {
     const mf_train_settings *settings;
@@ -16,27 +17,13 @@ typedef struct {
     mf_pool pool;
 } sgd_state;
 
-enum { FOR_USERS, FOR_ITEMS, FOR_LAYOUT, FOR_EPOCHS }; /* what a random stream is for */
+enum { FOR_LAYOUT = 2, FOR_EPOCHS }; /* what a random stream is for */
 
 /* The length of a starting row, at any rank. */
 static const double START_LENGTH = 0.15;
 
 /* Predicting the mean has an RMSE of 1 on standardised values. */
 static const double DIVERGED_RMSE = 3;
-
-/* Cold rows start at zero, and no update reaches them. */
-static void draw_start(mf_model_side *side, int32_t rank, uint64_t key)
-{
-    float spread = (float)(START_LENGTH * sqrt(3.0 / rank) * 0x1p-31);
-#pragma omp parallel for
-    for (int32_t row = 0; row < side->ids.count; row++) {
-        uint64_t row_key = mf_random(key, row);
-        float *factors = side->factors + (size_t)row * rank;
-        for (int32_t f = 0; f < rank; f++)
-            factors[f] = side->counts[row] ? spread * (float)(int32_t)(uint32_t)mf_random(row_key, f) : 0;
-        side->bias[row] = 0;
-    }
-}
 
 static mf_status begin(void *state, const mf_fit *fit, mf_error *err)
 {
@@ -60,8 +47,7 @@ static mf_status begin(void *state, const mf_fit *fit, mf_error *err)
     sgd->gradients = MF_NEW(&sgd->pool, mf_gradient_sums, n_groups);
     sgd->widened = MF_NEW(&sgd->pool, int32_t, n_groups);
     MF_TRY(mf_pool_check(&sgd->pool, err));
-    draw_start(&model->users, model->rank, mf_random(seed, FOR_USERS));
-    draw_start(&model->items, model->rank, mf_random(seed, FOR_ITEMS));
+    MF_TRY(mf_start_rows(fit, START_LENGTH, err));
     return sgd->operations->begin(fit->compute->device, &sgd->trainer, &sgd->job, err);
 }
 
@@ -148,4 +134,14 @@ static double core_seconds(const mf_matrix *ratings, const mf_train_settings *s)
 }
 
 const mf_algorithm mf_sgd_algorithm = {
-    core_seconds, mf_sgd_set_defaults, sizeof(sgd_state), begin, step, score, keep, finish, end};
+    .score_kind = MF_SCORE_RATING,
+    .core_seconds = core_seconds,
+    .set_defaults = mf_sgd_set_defaults,
+    .state_size = sizeof(sgd_state),
+    .begin = begin,
+    .step = step,
+    .score = score,
+    .keep = keep,
+    .finish = finish,
+    .end = end,
+};

@@ -4,30 +4,12 @@
  * take up the large common part of the gradients. */
 static const mf_switch_rule DEFAULT_RULE = {.interval = 2, .sample_share = 0.05, .threshold = 2};
 
-/* Two significant digits, so that the value which the summary prints repeats the run. */
-static double tidy(double x)
-{
-    double unit = pow(10, 1 - floor(log10(x)));
-    return round(x * unit) / unit;
-}
-
-/* The square root of rows over entries, for the rows that have any. */
-static double sparseness(const mf_model_side *side)
-{
-    double rows = 0, entries = 0;
-    for (int32_t row = 0; row < side->ids.count; row++) {
-        rows += side->counts[row] > 0;
-        entries += (double)side->counts[row];
-    }
-    return sqrt(rows / entries);
-}
-
 /* Lambda removes the directions whose singular value, in the count-weighted matrix, lies below it. Pure noise
  * of variance 1 reaches the sum of the two sides' sparseness, so lambda is a share of that. On very sparse
  * data it would remove the signal too; there it is capped, and stopping early does the rest. */
 static double default_lambda(const mf_model *model)
 {
-    return tidy(fmin(0.05, 0.3 * (sparseness(&model->users) + sparseness(&model->items))));
+    return mf_tidy(fmin(0.05, 0.3 * mf_model_sparseness(model)));
 }
 
 /* Fitting a value z deviations from the mean takes |p|^2 + |q|^2 of 2z, and a step overshoots once lr times
@@ -35,15 +17,17 @@ static double default_lambda(const mf_model *model)
 static double default_lr(const mf_model *model)
 {
     double farthest = fmax(model->max - model->mean, model->mean - model->min) / model->scale;
-    return tidy(0.08 / fmax(1, farthest / 4));
+    return mf_tidy(0.08 / fmax(1, farthest / 4));
 }
 
-void mf_sgd_set_defaults(mf_train_settings *s, const mf_model *model, bool on_gpu)
+void mf_sgd_set_defaults(const mf_fit *fit)
 {
+    mf_train_settings *s = fit->settings;
+    const mf_model *model = fit->model;
     if (s->lambda < 0) s->lambda = default_lambda(model);
     if (s->lr < 0) s->lr = default_lr(model);
     if (s->decay < 0) s->decay = 0.3;
-    if (s->precision < 0) s->precision = on_gpu ? MF_FP16 : MF_FP32;
+    if (s->precision < 0) s->precision = fit->compute->is_gpu ? MF_FP16 : MF_FP32;
     if (s->precision != MF_FP32 && s->rounding < 0) s->rounding = MF_ROUND_STOCHASTIC;
     if (s->precision != MF_MIXED) return;
     if (s->switching.interval < 0) s->switching.interval = DEFAULT_RULE.interval;

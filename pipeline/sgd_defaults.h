@@ -2,8 +2,8 @@
 #ifndef MF_PIPELINE_SGD_DEFAULTS_H
 #define MF_PIPELINE_SGD_DEFAULTS_H
 
-#include "pipeline/train_settings.h"
+#include "pipeline/algorithm.h"
 
-void mf_sgd_set_defaults(mf_train_settings *s, const mf_model *model, bool on_gpu);
+void mf_sgd_set_defaults(const mf_fit *fit);
 
 #endif

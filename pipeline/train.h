@@ -7,6 +7,7 @@
 typedef struct {
     mf_train_settings settings;
     mf_device_choice device;
+    const mf_model *init;               /* to start from, or NULL; a fixed side needs one */
     mf_epoch_listener listener;         /* told of the epochs of the fit that is written */
     mf_epoch_listener holdout_listener; /* told of those that only choose their number */
 } mf_train_request;
@@ -14,6 +15,8 @@ typedef struct {
 typedef struct {
     mf_train_settings settings; /* with the defaults taken */
     char device[sizeof((mf_compute *)0)->description];
+    const char *chosen_for; /* what auto chose the algorithm for, or NULL */
+    int64_t n_unknown;      /* entries left out, since the fixed side does not know them */
     mf_train_outcome fit;
     int64_t n_held;           /* the size of the hold-out, or 0 if there was none */
     mf_train_outcome holdout; /* if there was one */

@@ -17,17 +17,18 @@ typedef struct {
 typedef struct {
     const mf_matrix *ratings;
     const mf_matrix *valid; /* NULL only if the settings give the epochs */
-    const mf_train_settings *settings;
+    mf_train_settings *settings;
     const mf_compute *compute;
     mf_epoch_listener listener;
     bool only_counts_epochs; /* the factors are not wanted */
+    const mf_model *init;    /* or NULL */
 } mf_train_run;
 
 typedef struct {
     int32_t epochs_run, epoch_kept;
-    double seconds;    /* of the epochs alone */
-    double valid_rmse; /* of the kept epoch, or NAN */
-    int32_t n_widened; /* groups, in mixed precision */
+    double seconds;                /* of the epochs alone */
+    double valid_rmse, valid_ndcg; /* of the kept epoch, or NAN */
+    int32_t n_widened;             /* groups, in mixed precision */
 } mf_train_outcome;
 
 /* Fits `model`, whose counts, mean, scale and range are set. Given epochs, it runs them all and

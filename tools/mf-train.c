@@ -3,11 +3,12 @@
 
 #include "formats/matrix_file.h"
 #include "formats/model_file.h"
+#include "pipeline/algorithm.h"
 #include "pipeline/train.h"
 #include "tools/cli.h"
 
 typedef struct {
-    const char *output, *valid, *log;
+    const char *output, *valid, *init, *log;
     mf_train_request request;
 } train_options;
 
@@ -15,21 +16,23 @@ typedef struct {
 
 static const mf_option options[] = {
     MF_OPTION_OUTPUT(offsetof(train_options, output)),
-    {"algo", MF_OPT_CHOICE, SETTING(algorithm), "the algorithm (default: auto, which takes sgd)",
+    {"algo", MF_OPT_CHOICE, SETTING(algorithm),
+     "the algorithm (default: auto, which takes bayes for ratings and ials for counts)",
      .choices = mf_algorithm_names},
-    {"rank", MF_OPT_INT, SETTING(rank), "factors for each user and item (default: 64)", .letter = 'k',
-     .min = 1, .max = MF_MAX_RANK},
-    {"epochs", MF_OPT_INT, SETTING(epochs), "run exactly N (default: chosen on --valid, or on a hold-out)",
-     .min = 1, .max = 1e6},
-    {"lambda", MF_OPT_REAL, SETTING(lambda), "regularisation (default: from how sparse the data is)",
-     .min = 0, .max = 10},
-    {"lr", MF_OPT_REAL, SETTING(lr), "the first epoch's step size (default: from the data)", .min = 0,
+    {"rank", MF_OPT_INT, SETTING(rank), "factors for each user and item (default: 64; for ials 128)",
+     .letter = 'k', .min = 1, .max = MF_MAX_RANK},
+    {"epochs", MF_OPT_INT, SETTING(epochs),
+     "run exactly N (default: bayes 120; else chosen on --valid or a hold-out, or ials 15)", .min = 1,
+     .max = 1e6},
+    {"lambda", MF_OPT_REAL, SETTING(lambda),
+     "sgd, als, ials: regularisation (default: from how sparse the data is)", .min = 0, .max = 1e6},
+    {"lr", MF_OPT_REAL, SETTING(lr), "sgd: the first epoch's step size (default: from the data)", .min = 0,
      .above_min = true, .max = 1000},
-    {"decay", MF_OPT_REAL, SETTING(decay), "epoch t, from 0, steps by lr / (1 + decay t^1.5) (default: 0.3)",
-     .min = 0, .max = 1000},
+    {"decay", MF_OPT_REAL, SETTING(decay),
+     "sgd: epoch t, from 0, steps by lr / (1 + decay t^1.5) (default: 0.3)", .min = 0, .max = 1000},
     {"precision", MF_OPT_CHOICE, SETTING(precision),
      "how factors are held (default: fp16 on a GPU, else fp32)", .choices = mf_precision_names},
-    {"rounding", MF_OPT_CHOICE, SETTING(rounding), "how they are rounded to fp16 (default: stochastic)",
+    {"rounding", MF_OPT_CHOICE, SETTING(rounding), "sgd: how they are rounded to fp16 (default: stochastic)",
      .choices = mf_rounding_names},
     {"switch-interval", MF_OPT_INT, SETTING(switching.interval), "mixed: epochs between checks (default: 2)",
      .min = 1, .max = 1e6},
@@ -37,6 +40,23 @@ static const mf_option options[] = {
      "mixed: the share of updates sampled (default: 0.05)", .min = 0, .above_min = true, .max = 1},
     {"switch-threshold", MF_OPT_REAL, SETTING(switching.threshold),
      "mixed: the growth in agreement that widens a group (default: 2)", .min = 0, .max = 1e9},
+    {"solver", MF_OPT_CHOICE, SETTING(solver), "als, bayes, ials: how a row is solved (default: cg)",
+     .choices = mf_solver_names},
+    {"cg-steps", MF_OPT_INT, SETTING(cg_steps), "steps for each row and epoch (default: 3; for bayes 4)",
+     .min = 1, .max = 1e4},
+    {"no-biases", MF_OPT_FLAG, SETTING(no_biases), "als, bayes: fit only the mean and the factors",
+     .letter = 0},
+    {"alpha", MF_OPT_REAL, SETTING(alpha),
+     "ials: an entry counts 1 + alpha x its weight times (default: from the density)", .min = 0,
+     .above_min = true, .max = 1e9},
+    {"nu", MF_OPT_REAL, SETTING(nu), "ials: the power of a row's count in its ridge (default: 1)", .min = 0,
+     .max = 1},
+    {"weight", MF_OPT_CHOICE, SETTING(weight),
+     "ials: how values become weights (default: log, if they differ)", .choices = mf_weighting_names},
+    {"init", MF_OPT_TEXT, offsetof(train_options, init), "start from this model's rows, matched by ID",
+     .argument = "MODEL"},
+    {"update", MF_OPT_CHOICE, SETTING(update),
+     "the side to train; the other stays as in --init (default: both)", .choices = mf_update_names},
     {"valid", MF_OPT_TEXT, offsetof(train_options, valid), "a matrix to score after every epoch",
      .argument = "FILE"},
     {"log", MF_OPT_TEXT, offsetof(train_options, log), "write a JSON line for each epoch",
@@ -58,23 +78,58 @@ static const mf_cli cli = {
 /* `context` is the log, or NULL. */
 static mf_status report_epoch(void *context, const mf_epoch_record *record, int32_t planned, mf_error *err)
 {
-    bool validated = !isnan(record->valid_rmse);
+    char measure[64] = "";
+    if (!isnan(record->train_rmse))
+        snprintf(measure, sizeof measure, ", training RMSE %.5g", record->train_rmse);
+    if (!isnan(record->valid_rmse))
+        snprintf(measure, sizeof measure, ", validation RMSE %.5g", record->valid_rmse);
+    if (!isnan(record->valid_ndcg))
+        snprintf(measure, sizeof measure, ", validation NDCG %.4f", record->valid_ndcg);
     int32_t most = planned > 0 ? planned : MF_MOST_EPOCHS;
-    mf_progress((double)record->epoch / most, "epoch %d of %s%d, %s RMSE %.5g", record->epoch,
-                planned > 0 ? "" : "at most ", most, validated ? "validation" : "training",
-                validated ? record->valid_rmse : record->train_rmse);
+    mf_progress((double)record->epoch / most, "epoch %d of %s%d%s", record->epoch,
+                planned > 0 ? "" : "at most ", most, measure);
     return context ? mf_train_log_write(context, record, err) : MF_OK;
+}
+
+/* The other lines of the summary give the epochs and the precision. */
+static void say_settings(const mf_model *model, const mf_matrix *ratings)
+{
+    char list[sizeof model->settings + (size_t)4 * MF_MAX_SETTINGS] = "";
+    for (const mf_setting *s = model->settings; s < model->settings + model->n_settings; s++)
+        if (strcmp(s->name, "epochs") != 0 && strcmp(s->name, "precision") != 0)
+            snprintf(list + strlen(list), sizeof list - strlen(list), "%s%s %s", *list ? ", " : "", s->name,
+                     s->value);
+    mf_say("%s entries, %s users, %s items; %s", mf_thousands(ratings->n_entries).text,
+           mf_thousands(ratings->users.count).text, mf_thousands(ratings->items.count).text, list);
+}
+
+static void warn_of_values(const mf_model *model, const mf_matrix *ratings, const mf_train_report *report)
+{
+    if (report->n_unknown)
+        mf_warn("left out %s entries whose %s the fixed side does not know; --update both would learn them",
+                mf_thousands(report->n_unknown).text,
+                report->settings.update == MF_UPDATE_USERS ? "items" : "users");
+    if (model->score_kind != MF_SCORE_RATING || report->settings.update != MF_UPDATE_BOTH) return;
+    if (model->min == model->max)
+        mf_warn("every value is %g, so the model can only predict that; --algo ials learns from which "
+                "entries exist",
+                model->min);
+    else if (ratings->value_kind == MF_VALUES_COUNT)
+        mf_warn("the values are counts, and %s fits them as ratings; --algo ials learns from the absent "
+                "entries too",
+                model->algorithm);
+    else if (report->chosen_for && mf_values_look_like_counts(ratings, model))
+        mf_warn("the values look like counts; if they are, use --algo ials, or mf-convert --values count");
 }
 
 static void summarise(const mf_model *model, const mf_matrix *ratings, const mf_train_report *report)
 {
     const mf_train_settings *s = &report->settings;
     const mf_train_outcome *fit = &report->fit;
+    if (report->chosen_for) mf_say("auto chose %s for %s", model->algorithm, report->chosen_for);
     mf_say("%s at rank %d in %s, on %s", model->algorithm, s->rank, mf_precision_names[s->precision],
            report->device);
-    mf_say("%s entries, %s users, %s items; lr %g, decay %g, lambda %g",
-           mf_thousands(ratings->n_entries).text, mf_thousands(ratings->users.count).text,
-           mf_thousands(ratings->items.count).text, s->lr, s->decay, s->lambda);
+    say_settings(model, ratings);
     if (report->n_held)
         mf_say("a hold-out of %s entries did best after epoch %d (RMSE %.5g); fitting again on everything",
                mf_thousands(report->n_held).text, report->holdout.epoch_kept, report->holdout.valid_rmse);
@@ -84,12 +139,10 @@ static void summarise(const mf_model *model, const mf_matrix *ratings, const mf_
         mf_say("widened %d group%s to fp32", fit->n_widened, fit->n_widened == 1 ? "" : "s");
     if (!isnan(fit->valid_rmse))
         mf_say("kept epoch %d, with validation RMSE %.5g", fit->epoch_kept, fit->valid_rmse);
-    if (model->min == model->max)
-        mf_warn("every value is %g, so the model can only predict that; SGD needs ratings that differ",
-                model->min);
-    else if (ratings->value_kind == MF_VALUES_COUNT)
-        mf_warn(
-            "the values are counts, and SGD fits them as ratings: it learns nothing from the absent entries");
+    if (!isnan(fit->valid_ndcg))
+        mf_say("kept epoch %d, with validation NDCG@%d %.4f", fit->epoch_kept, MF_VALID_CUTOFF,
+               fit->valid_ndcg);
+    warn_of_values(model, ratings, report);
 }
 
 static mf_status read_ratings(mf_matrix *out, const char *path, mf_error *err)
@@ -111,26 +164,32 @@ static mf_status run(const train_options *opt, const char *input, mf_error *err)
 {
     mf_output outputs[2] = {0}, *output = &outputs[0], *log = &outputs[1];
     mf_matrix ratings = {0}, valid = {0};
-    mf_model model = {0};
+    mf_model model = {0}, init = {0};
     mf_train_report report;
     mf_status status;
 
-    MF_TRY(mf_train_settings_check(&opt->request.settings, err));
-    if (opt->valid && strcmp(opt->valid, "-") == 0 && strcmp(input, "-") == 0)
-        return mf_fail(err, MF_EUSAGE, "the ratings and --valid cannot both come from stdin");
+    const char *inputs[] = {input, opt->valid, opt->init};
+    MF_TRY(mf_train_settings_check(&opt->request.settings, NULL, err));
+    MF_TRY(mf_cli_check_stdin(inputs, MF_COUNT(inputs), &(mf_repeated){0}, err));
+    if (opt->request.settings.update != MF_UPDATE_BOTH && !opt->init)
+        return mf_fail(err, MF_EUSAGE,
+                       "--update holds one side of a model fixed; name that model with --init");
     mf_train_request request = opt->request;
+    request.init = opt->init ? &init : NULL;
     request.listener = (mf_epoch_listener){report_epoch, opt->log ? log : NULL};
     request.holdout_listener = (mf_epoch_listener){report_epoch, NULL};
 
     if ((status = open_outputs(output, log, opt, err))) goto done;
     if ((status = read_ratings(&ratings, input, err))) goto done;
     if (opt->valid && (status = read_ratings(&valid, opt->valid, err))) goto done;
+    if (opt->init && (status = mf_model_read(&init, opt->init, err))) goto done;
     if ((status = mf_train(&model, &report, &ratings, opt->valid ? &valid : NULL, &request, err))) goto done;
     if ((status = mf_model_write(&model, output, err))) goto done;
     if ((status = mf_output_commit_all(outputs, 2, err))) goto done;
     summarise(&model, &ratings, &report);
 done:
     mf_model_free(&model);
+    mf_model_free(&init);
     mf_matrix_free(&valid);
     mf_matrix_free(&ratings);
     mf_output_close(log);

@@ -64,8 +64,8 @@ static mf_status load_side(mf_als_solver *s, int side, mf_error *err)
     s->present[side] = new_rows(s, side);
     s->kept[side] = s->job.solves[side] ? new_rows(s, side) : s->present[side];
     MF_TRY(mf_pool_check(&s->pool, err));
-    copy_rows(s->present[side], s->stride, (mf_als_rows){start->factors, start->bias}, s->rank, s->n_rows[side],
-              s->rank);
+    copy_rows(s->present[side], s->stride, (mf_als_rows){start->factors, start->bias}, s->rank,
+              s->n_rows[side], s->rank);
     s->entries[side] = mf_matrix_view(s->job.ratings);
     s->entries[side].times = NULL;
     if (side == MF_USER_SIDE || !s->job.solves[side]) return MF_OK;
@@ -99,8 +99,8 @@ static void sum_gram(mf_als_solver *s, int side)
     for (int b = 0; b < n_blocks; b++) {
         int32_t first = block_start(n, b, n_blocks);
         MF_SIMD_PICK(mf_als_gram, s->simd)
-        (s->grams + b * size, s->present[side].factors + first * stride, block_start(n, b + 1, n_blocks) - first,
-         s->stride);
+        (s->grams + b * size, s->present[side].factors + first * stride,
+         block_start(n, b + 1, n_blocks) - first, s->stride);
     }
 #pragma omp parallel for schedule(dynamic, 16)
     for (size_t i = 0; i < stride; i++) {
@@ -152,7 +152,8 @@ static mf_status solve(mf_als_solver *s, const mf_als_half *half, mf_error *err)
         half->cg_steps ? MF_SIMD_PICK(mf_als_solve_cg, s->simd) : MF_SIMD_PICK(mf_als_solve_exact, s->simd);
 #pragma omp parallel for schedule(dynamic)
     for (int slice = 0; slice < n_slices; slice++) {
-        int32_t first = slice_start(s, side, slice, n_slices), end = slice_start(s, side, slice + 1, n_slices);
+        int32_t first = slice_start(s, side, slice, n_slices),
+                end = slice_start(s, side, slice + 1, n_slices);
         if (first == end) continue;
         clear_empty_rows(s, side, first, end);
         solve_rows(&problem, first, end, s->scratch + mf_als_scratch_size(s->width) * omp_get_thread_num());
@@ -248,7 +249,8 @@ static mf_status fetch(mf_als_solver *s, bool kept, mf_error *err)
     for (int side = 0; side < 2; side++) {
         mf_als_rows to = {model_side(s, side)->factors, model_side(s, side)->bias};
         if (s->job.solves[side])
-            copy_rows(to, s->rank, kept ? s->kept[side] : s->present[side], s->stride, s->n_rows[side], s->rank);
+            copy_rows(to, s->rank, kept ? s->kept[side] : s->present[side], s->stride, s->n_rows[side],
+                      s->rank);
     }
     return MF_OK;
 }

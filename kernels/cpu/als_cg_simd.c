@@ -53,7 +53,8 @@ static inline __attribute__((always_inline)) void add_chunk(const mf_als_problem
                       y3 = MF_VECTOR_AT(y[3] + f);
             MF_VECTOR_AT(sums + f) += c[0] * y0 + c[1] * y1 + c[2] * y2 + c[3] * y3;
             if (with_squares)
-                MF_VECTOR_AT(squares + f) += w[0] * y0 * y0 + w[1] * y1 * y1 + w[2] * y2 * y2 + w[3] * y3 * y3;
+                MF_VECTOR_AT(squares + f) +=
+                    w[0] * y0 * y0 + w[1] * y1 * y1 + w[2] * y2 * y2 + w[3] * y3 * y3;
         }
     }
     if (p->job->biases) sums[p->rank] += sum;
@@ -189,7 +190,8 @@ static void solve_group(const mf_als_problem *p, group *g)
 void MF_SIMD(mf_als_solve_cg)(const mf_als_problem *p, int32_t first, int32_t end, float *scratch)
 {
     group g;
-    float **arrays[] = {&g.x, &g.residual, &g.direction, &g.product, &g.ridge, &g.diagonal, &g.sums, &g.squares};
+    float **arrays[] = {&g.x,     &g.residual, &g.direction, &g.product,
+                        &g.ridge, &g.diagonal, &g.sums,      &g.squares};
     size_t each = (size_t)MF_ALS_GROUP * p->width;
     for (size_t a = 0; a < MF_COUNT(arrays); a++) *arrays[a] = scratch + a * each;
     memset(scratch, 0, MF_COUNT(arrays) * each * sizeof *scratch);
@@ -212,8 +214,8 @@ double MF_SIMD(mf_als_squared_error)(const mf_als_problem *p, int32_t first, int
     for (int32_t row = first; row < end; row++) {
         const float *x = p->x.factors + (size_t)row * p->stride;
         for (int64_t j = m->indptr[row]; j < m->indptr[row + 1]; j++) {
-            float error = (m->values[j] - p->job->mean) * per_unit - p->y.bias[m->indices[j]] - p->x.bias[row] -
-                          mf_vector_dot(x, mf_als_other_row(p, j), p->stride);
+            float error = (m->values[j] - p->job->mean) * per_unit - p->y.bias[m->indices[j]] -
+                          p->x.bias[row] - mf_vector_dot(x, mf_als_other_row(p, j), p->stride);
             sum += (double)error * error;
         }
     }

@@ -38,7 +38,8 @@ static void add_chunk(const mf_als_problem *p, const equations *q, int32_t row, 
         float *y = q->gathered + (size_t)e * width, *weighted = q->weighted + (size_t)e * width;
         mf_als_prefetch(p, from + e);
         memcpy(y, mf_als_other_row(p, from + e), (size_t)p->rank * sizeof *y);
-        for (int f = 0; f < width; f += MF_LANES) MF_VECTOR_AT(weighted + f) = weights[e] * MF_VECTOR_AT(y + f);
+        for (int f = 0; f < width; f += MF_LANES)
+            MF_VECTOR_AT(weighted + f) = weights[e] * MF_VECTOR_AT(y + f);
     }
     for (int f = 0; f < width; f += MF_LANES) {
         mf_vector sum = {0};

@@ -118,7 +118,8 @@ static inline __attribute__((always_inline)) void mf_product_tile(const mf_produ
                 sums[r][v] += a[r * m->a_row] * MF_VECTOR_AT(b + (size_t)v * MF_LANES);
     for (int r = 0; r < MF_TILE_ROWS; r++)
         for (int v = 0; v < n_vectors; v++)
-            MF_VECTOR_AT(m->c + (size_t)(i + r) * m->width + j + (size_t)v * MF_LANES) += m->sign * sums[r][v];
+            MF_VECTOR_AT(m->c + (size_t)(i + r) * m->width + j + (size_t)v * MF_LANES) +=
+                m->sign * sums[r][v];
 }
 
 /* Rows i..i + MF_TILE_ROWS - 1 of the product, from the register that holds column `first` onwards. */

@@ -1,0 +1,103 @@
+#include "pipeline/alternating.h"
+
+#include "pipeline/standardised.h"
+#include "pipeline/warm_start.h"
+
+mf_status mf_alternating_prepare(mf_alternating *a, const mf_fit *fit, double length, mf_error *err)
+{
+    mf_model *model = fit->model;
+    const mf_train_settings *s = a->settings = fit->settings;
+    a->operations = fit->compute->backend->als;
+    if (!a->operations) return mf_fail(err, MF_EDEVICE, "this device has no row solver; use --device cpu");
+    a->ridge[MF_USER_SIDE] = MF_NEW(&a->pool, float, model->users.ids.count);
+    a->ridge[MF_ITEM_SIDE] = MF_NEW(&a->pool, float, model->items.ids.count);
+    MF_TRY(mf_pool_check(&a->pool, err));
+    a->job = (mf_als_job){.ratings = fit->ratings,
+                          .biases = !s->no_biases,
+                          .mean = (float)model->mean,
+                          .scale = (float)model->scale,
+                          .model = model,
+                          .ridge = {a->ridge[MF_USER_SIDE], a->ridge[MF_ITEM_SIDE]},
+                          .solves = {mf_train_updates(s, MF_USER_SIDE), mf_train_updates(s, MF_ITEM_SIDE)},
+                          .valid = fit->valid,
+                          .precision = (mf_precision)s->precision};
+    return mf_start_rows(fit, length, err);
+}
+
+mf_status mf_alternating_begin(mf_alternating *a, const mf_fit *fit, mf_error *err)
+{
+    return a->operations->begin(fit->compute->device, &a->solver, &a->job, err);
+}
+
+mf_status mf_alternating_solve(mf_alternating *a, mf_als_half half, mf_error *err)
+{
+    half.cg_steps = a->settings->solver == MF_SOLVER_CG ? a->settings->cg_steps : 0;
+    return a->job.solves[half.side] ? a->operations->solve(a->solver, &half, err) : MF_OK;
+}
+
+static mf_status overflowed(const mf_alternating *a, mf_error *err)
+{
+    return mf_fail(err, MF_EDATA, "the factors outgrew 32-bit floats; %s",
+                   a->settings->algorithm == MF_ALGORITHM_BAYES ? "remove the far outliers among the values"
+                                                                : "raise --lambda");
+}
+
+mf_status mf_alternating_score(mf_alternating *a, bool kept, float *scores, mf_error *err)
+{
+    MF_TRY(a->operations->score(a->solver, kept, scores, err));
+    return mf_restore_scores(scores, a->job.valid.count, a->job.model) ? MF_OK : overflowed(a, err);
+}
+
+static mf_status fetch(mf_alternating *a, bool kept, mf_error *err)
+{
+    mf_model *model = a->job.model;
+    MF_TRY(a->operations->fetch(a->solver, kept, err));
+    if (a->job.solves[MF_USER_SIDE] && !mf_restore_side(&model->users, model)) return overflowed(a, err);
+    if (a->job.solves[MF_ITEM_SIDE] && !mf_restore_side(&model->items, model)) return overflowed(a, err);
+    return MF_OK;
+}
+
+mf_status mf_alternating_show(void *state, mf_error *err)
+{
+    return fetch(state, false, err);
+}
+
+mf_status mf_alternating_keep(void *state, mf_error *err)
+{
+    mf_alternating *a = state;
+    return a->operations->keep(a->solver, 1, err);
+}
+
+mf_status mf_alternating_finish(void *state, mf_error *err)
+{
+    return fetch(state, true, err);
+}
+
+void mf_alternating_end(void *state)
+{
+    mf_alternating *a = state;
+    if (a->solver) a->operations->end(a->solver);
+    mf_pool_free(&a->pool);
+}
+
+void mf_alternating_defaults(const mf_fit *fit, int32_t cg_steps, bool is_one_solve)
+{
+    mf_train_settings *s = fit->settings;
+    if (s->solver < 0) s->solver = is_one_solve && s->cg_steps < 0 ? MF_SOLVER_EXACT : MF_SOLVER_CG;
+    if (s->solver == MF_SOLVER_CG && s->cg_steps < 0) s->cg_steps = cg_steps;
+    if (s->solver == MF_SOLVER_EXACT && is_one_solve && s->epochs < 0) s->epochs = 1;
+    if (s->precision < 0) s->precision = is_one_solve ? MF_FP32 : MF_FP16;
+    if (!fit->compute->is_gpu) s->precision = MF_FP32;
+}
+
+double mf_alternating_core_seconds(const mf_matrix *ratings, const mf_train_settings *s, int32_t usual_epochs)
+{
+    bool both = s->update == MF_UPDATE_BOTH,
+         exact = both ? s->solver == MF_SOLVER_EXACT : s->solver != MF_SOLVER_CG;
+    double rank = s->rank, rows = (mf_train_updates(s, MF_USER_SIDE) ? ratings->users.count : 0.0) +
+                                  (mf_train_updates(s, MF_ITEM_SIDE) ? ratings->items.count : 0.0);
+    double entries = (double)ratings->n_entries * (both ? 2 : 1);
+    double nanoseconds = exact ? (entries + rows * rank) * (20 + rank * rank / 80)
+                               : (entries + rows * rank / 8) * (10 + rank / 5);
+    return 1e-9 * nanoseconds * (s->epochs > 0 ? s->epochs : both ? usual_epochs : 1);
+}

@@ -1,0 +1,112 @@
+/* ALS on implicit feedback: every pair is fitted, to 1 where there is an entry and to 0 elsewhere, and an
+ * entry counts 1 + alpha x its weight times. */
+#include <stdlib.h>
+
+#include "base/layout.h"
+#include "pipeline/alternating.h"
+#include "pipeline/summary.h"
+#include "pipeline/weighting.h"
+
+enum { CG_STEPS = 3, EPOCHS = 15, RANK = 128 };
+
+/* Beyond it, the absent entries vanish in fp32's rounding of the present ones. */
+static const double MOST_CONFIDENCE = 1e8;
+
+static double knob(const char *name, double otherwise)
+{
+    return getenv(name) ? atof(getenv(name)) : otherwise;
+}
+
+typedef struct {
+    mf_alternating alternating;
+    mf_matrix weighted; /* borrows all but its values */
+} ials_state;
+
+static void set_ridge(float *ridge, const mf_model_side *side, const mf_model_side *other,
+                      const mf_train_settings *s)
+{
+    double absent = mf_model_warm_rows(other) / s->alpha;
+    for (int32_t row = 0; row < side->ids.count; row++)
+        ridge[row] = (float)(s->lambda * pow((double)side->counts[row] + absent, s->nu));
+}
+
+/* The two defaults that depend on the weights. */
+static void set_objective(mf_train_settings *s, const mf_model *model, double total_weight)
+{
+    double users = mf_model_warm_rows(&model->users), items = mf_model_warm_rows(&model->items);
+    if (s->alpha <= 0) s->alpha = mf_tidy(knob("AS", 0.05) * users * items / total_weight);
+    if (s->lambda < 0) s->lambda = 0.03;
+}
+
+static mf_status weigh(ials_state *ials, const mf_fit *fit, mf_error *err)
+{
+    mf_matrix *m = &ials->weighted;
+    *m = mf_matrix_view(fit->ratings);
+    m->values = MF_NEW(&ials->alternating.pool, float, m->n_entries);
+    MF_TRY(mf_pool_check(&ials->alternating.pool, err));
+    if (fit->model->max <= 0)
+        return mf_fail(
+            err, MF_EDATA,
+            "no value is above 0, so ials has nothing to prefer; mf-filter --binary makes every entry a 1");
+    MF_TRY(mf_weigh(m->values, fit, err));
+    double total = 0, largest = mf_largest_size(m->values, m->n_entries);
+    for (int64_t j = 0; j < m->n_entries; j++) total += fabsf(m->values[j]);
+    set_objective(fit->settings, fit->model, total);
+    if (largest * fit->settings->alpha <= MOST_CONFIDENCE) return MF_OK;
+    return mf_fail(
+        err, MF_EDATA,
+        "an entry would count %.3g times, and 32-bit floats bear %g; use --weight log or a lower --alpha",
+        largest * fit->settings->alpha, MOST_CONFIDENCE);
+}
+
+static mf_status begin(void *state, const mf_fit *fit, mf_error *err)
+{
+    ials_state *ials = state;
+    mf_alternating *a = &ials->alternating;
+    const mf_model *model = fit->model;
+    MF_TRY(mf_alternating_prepare(a, fit, knob("LEN", 0.1), err));
+    MF_TRY(weigh(ials, fit, err));
+    set_ridge(a->ridge[MF_USER_SIDE], &model->users, &model->items, fit->settings);
+    set_ridge(a->ridge[MF_ITEM_SIDE], &model->items, &model->users, fit->settings);
+    a->job.ratings = &ials->weighted;
+    a->job.implicit = true;
+    a->job.biases = false;
+    a->job.scale = (float)(1 / fit->settings->alpha);
+    a->job.valid = (mf_pairs){0};
+    return mf_alternating_begin(a, fit, err);
+}
+
+static mf_status step(void *state, mf_epoch_record *record, mf_error *err)
+{
+    (void)record;
+    MF_TRY(mf_alternating_solve(state, (mf_als_half){.side = MF_USER_SIDE, .tau = 1}, err));
+    return mf_alternating_solve(state, (mf_als_half){.side = MF_ITEM_SIDE, .tau = 1}, err);
+}
+
+static void set_defaults(const mf_fit *fit)
+{
+    mf_train_settings *s = fit->settings;
+    if (s->weight < 0) s->weight = fit->model->min == fit->model->max ? MF_WEIGHT_NONE : MF_WEIGHT_LOG;
+    if (s->nu < 0) s->nu = 1;
+    mf_alternating_defaults(fit, CG_STEPS, s->update != MF_UPDATE_BOTH);
+}
+
+static double core_seconds(const mf_matrix *ratings, const mf_train_settings *s)
+{
+    return mf_alternating_core_seconds(ratings, s, EPOCHS);
+}
+
+const mf_algorithm mf_ials_algorithm = {
+    .score_kind = MF_SCORE_PREFERENCE,
+    .default_rank = RANK,
+    .core_seconds = core_seconds,
+    .set_defaults = set_defaults,
+    .unvalidated_epochs = EPOCHS,
+    .state_size = sizeof(ials_state),
+    .begin = begin,
+    .step = step,
+    .show = mf_alternating_show,
+    .keep = mf_alternating_keep,
+    .finish = mf_alternating_finish,
+    .end = mf_alternating_end,
+};

@@ -1,0 +1,82 @@
+#include "pipeline/weighting.h"
+
+#include <string.h>
+
+/* BM25's saturation and length normalisation, at the values that are usual for counts of plays. */
+static const double K1 = 100, B = 0.8;
+
+static const float ABSENT = -1e-20F;
+
+static double row_length(const mf_matrix *m, int32_t user)
+{
+    double length = 0;
+    for (int64_t j = m->indptr[user]; j < m->indptr[user + 1]; j++) length += fabsf(m->values[j]);
+    return length;
+}
+
+/* A user's term is the count at which the weight reaches half of its limit. */
+static void fit_users(mf_model *model, const mf_matrix *m)
+{
+#pragma omp parallel for schedule(dynamic, 1024)
+    for (int32_t user = 0; user < m->users.count; user++)
+        model->users.weights[user] = (float)(K1 * (1 - B + B * row_length(m, user) / model->mean_length));
+}
+
+/* An item's term is its inverse document frequency, in the form that is never negative. */
+static void fit_items(mf_model *model)
+{
+    double n_users = mf_model_warm_rows(&model->users);
+    for (int32_t item = 0; item < model->items.ids.count; item++) {
+        double count = (double)model->items.counts[item];
+        model->items.weights[item] = (float)log1p((n_users - count + 0.5) / (count + 0.5));
+    }
+}
+
+static mf_status fit_bm25(const mf_fit *fit, mf_error *err)
+{
+    mf_model *model = fit->model;
+    const mf_model *init = fit->init;
+    const mf_matrix *m = fit->ratings;
+    int update = fit->settings->update;
+    if (update != MF_UPDATE_BOTH && init->mean_length == 0)
+        return mf_fail(err, MF_EDATA, "the model holds no BM25 terms to repeat; train it with --weight bm25");
+    model->users.weights = MF_NEW(&model->pool, float, m->users.count);
+    model->items.weights = MF_NEW(&model->pool, float, m->items.count);
+    MF_TRY(mf_pool_check(&model->pool, err));
+    double total = 0;
+    for (int32_t user = 0; user < m->users.count; user++) total += row_length(m, user);
+    model->mean_length =
+        update == MF_UPDATE_BOTH ? total / mf_model_warm_rows(&model->users) : init->mean_length;
+    if (update == MF_UPDATE_ITEMS)
+        memcpy(model->users.weights, init->users.weights, m->users.count * sizeof(float));
+    else
+        fit_users(model, m);
+    if (update == MF_UPDATE_USERS)
+        memcpy(model->items.weights, init->items.weights, m->items.count * sizeof(float));
+    else
+        fit_items(model);
+    return MF_OK;
+}
+
+static float weight_of(const mf_fit *fit, int32_t user, int32_t item, float size)
+{
+    const mf_model *model = fit->model;
+    if (fit->settings->weight == MF_WEIGHT_LOG) return log1pf(size);
+    if (fit->settings->weight == MF_WEIGHT_NONE) return size;
+    return (float)(model->items.weights[item] * (K1 + 1) * size /
+                   ((double)model->users.weights[user] + size));
+}
+
+mf_status mf_weigh(float *weights, const mf_fit *fit, mf_error *err)
+{
+    const mf_matrix *m = fit->ratings;
+    if (fit->settings->weight == MF_WEIGHT_BM25) MF_TRY(fit_bm25(fit, err));
+#pragma omp parallel for schedule(dynamic, 256)
+    for (int32_t user = 0; user < m->users.count; user++) {
+        for (int64_t j = m->indptr[user]; j < m->indptr[user + 1]; j++) {
+            float value = m->values[j], weight = weight_of(fit, user, m->indices[j], fabsf(value));
+            weights[j] = value > 0 ? weight : fminf(-weight, ABSENT);
+        }
+    }
+    return MF_OK;
+}
