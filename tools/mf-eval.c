@@ -16,7 +16,7 @@ typedef struct {
     const char *model, *test, *at, *output;
     mf_repeated seen;
     double relevant;
-    bool no_seen, json;
+    bool no_seen, if_needed, json;
     mf_device_choice device;
 } options;
 
@@ -24,6 +24,8 @@ static const mf_option table[] = {
     {"seen", MF_OPT_REPEATED, offsetof(options, seen),
      "measure ranking, without each user's items in this matrix; repeatable", .argument = "FILE"},
     {"no-seen", MF_OPT_FLAG, offsetof(options, no_seen), "measure ranking over all items", .letter = 0},
+    {"rank-if-needed", MF_OPT_FLAG, offsetof(options, if_needed),
+     "measure ranking only if there is no RMSE to measure", .letter = 0},
     {"at", MF_OPT_TEXT, offsetof(options, at), "the list lengths to measure (default: 10,20)",
      .argument = "K,..."},
     {"relevant", MF_OPT_REAL, offsetof(options, relevant),
@@ -76,6 +78,10 @@ static mf_status read_inputs(state *s, const options *opt, mf_error *err)
     bool has_values = s->test.value_kind != MF_VALUES_NONE;
     if (s->test.n_entries == 0)
         return mf_fail(err, MF_EDATA, "%s: has no entries; hold out a larger share", name);
+    if (opt->if_needed && mf_errors_apply(&s->model, &s->test)) {
+        s->cutoffs.count = 0;
+        return MF_OK;
+    }
     if (!s->cutoffs.count && !mf_errors_apply(&s->model, &s->test))
         return mf_fail(err, MF_EUSAGE, "%s, so only ranking can be measured; " ASK_FOR_SEEN,
                        has_values ? "the model predicts no values" : "the test set has no values");
