@@ -23,6 +23,7 @@ test: lint
 	cmake --preset sanitize
 	cmake --build build-sanitize
 	$(CTEST) build-sanitize
+	scripts/fuzz 5
 
 test-build:
 	@scripts/setup test
