@@ -7,7 +7,7 @@
 #include "base/numbers.h"
 
 enum { SHARDS = 1 << MF_SHARD_BITS, INLINE_ID = 16, BATCH = 128, ALIGNMENT = 64 };
-enum { FIRST_BLOCK = 256 << 10, BLOCK = 8 << 20, TEXT_BLOCK = 2 << 10 };
+enum { FIRST_BLOCK = 64 << 10, BLOCK = 8 << 20, TEXT_BLOCK = 2 << 10 };
 
 /* Small tables stay sparse, which spares a mispredicted second probe; large ones fill to a half. */
 enum { FIRST_BITS = 4, SPARSE_UP_TO = 1024 };

@@ -15,21 +15,22 @@ void mf_batch_start(mf_batch *out, const mf_dialect *dialect, const mf_text_opti
 /* Bit i stands for byte i of a block. */
 typedef struct {
     uint64_t ends, line_ends;
+    bool has_quotes;
 } block_marks;
 
-/* False for a block with what only the row-by-row reader handles: quotes, zero bytes, a CR without its LF,
+/* False for a block with what only the row-by-row reader handles: zero bytes, a CR without its LF,
  * and separators that are not single. The second colon of "::" stands for both. */
 static inline __attribute__((always_inline)) bool mark_block(block_marks *out, const char *at,
                                                              mf_syntax syntax, signed char separator)
 {
-    mf_bytes odd = {0};
-    signed char quote = syntax.quotes ? '"' : 0;
+    mf_bytes odd = {0}, quotes = {0};
     *out = (block_marks){0};
 #pragma GCC unroll 4
     for (int shift = 0; shift < BLOCK; shift += sizeof(mf_bytes)) {
         mf_bytes b = mf_bytes_load(at + shift), next = mf_bytes_load(at + shift + 1);
         mf_bytes line_ends = b == '\n', ends = b == separator;
-        odd |= (b == quote) | (b == 0) | ((b == '\r') & (next != '\n'));
+        quotes |= b == '"';
+        odd |= (b == 0) | ((b == '\r') & (next != '\n'));
         if (syntax.separator == MF_SEPARATOR_SPACES)
             odd |= (b == '\t') | ((ends | line_ends) & ((next == ' ') | (next == '\r') | (next == '\n')));
         if (syntax.separator == MF_SEPARATOR_COLONS) {
@@ -39,6 +40,7 @@ static inline __attribute__((always_inline)) bool mark_block(block_marks *out, c
         out->line_ends |= (uint64_t)mf_bytes_mask(line_ends) << shift;
         out->ends |= (uint64_t)mf_bytes_mask(ends | line_ends) << shift;
     }
+    out->has_quotes = syntax.quotes && mf_bytes_mask(quotes);
     return !mf_bytes_mask(odd);
 }
 
@@ -70,12 +72,15 @@ static inline __attribute__((always_inline)) int find_ends(mf_batch *b, int size
     const char *text = b->text;
     uint16_t *end = b->ends + 1;
     int n_rows = 0;
+    bool has_quotes = false;
     for (int offset = 0; offset < size && n_rows <= MF_BATCH_ROWS - BLOCK; offset += BLOCK) {
         block_marks marks;
         if (!mark_block(&marks, text + offset, syntax, separator)) return 0;
         end = list_bits(end, marks.ends, offset + 1);
         n_rows += count_bits(marks.line_ends);
+        has_quotes |= marks.has_quotes;
     }
+    b->has_quotes = has_quotes;
     return n_rows * b->dialect->widest < end - b->ends ? n_rows : 0;
 }
 
@@ -98,14 +103,14 @@ static bool rows_are_plain(const mf_batch *b)
         const char *row = b->text + ends[0];
         size_t length = (size_t)(ends[width] - ends[0]);
         odd |= (row[length - 1] != '\n') | (*row == '#') | (*row == '%') | (*row == '\xef');
-        if (header.length && *row == *header.bytes && length > header.length)
+        if (header.length && *row == *header.bytes && length - header.length - 1 < 2) /* LF or CRLF */
             odd |= memcmp(row, header.bytes, header.length) == 0;
     }
     return !odd;
 }
 
-/* False if a cell is empty or has blanks around it. */
-static bool take_column(mf_text *cells, const mf_batch *b, int column)
+/* Gives the cells as they are spelled. False if one is empty or has blanks around it. */
+static bool cut_column(mf_text *cells, const mf_batch *b, int column)
 {
     int width = b->dialect->widest, n_rows = b->n_rows, odd = 0;
     bool last = column == width - 1;
@@ -119,6 +124,42 @@ static bool take_column(mf_text *cells, const mf_batch *b, int column)
         odd |= (end == begin) | ((unsigned char)*begin <= ' ') | ((unsigned char)end[-1] <= ' ');
     }
     return !odd;
+}
+
+/* Gives the number of cells that it took a pair of quotes from. */
+static int unquote(mf_text *cells, int count)
+{
+    int n_quoted = 0;
+    for (mf_text *cell = cells; cell < cells + count; cell++) {
+        if (cell->length < 2 || cell->bytes[0] != '"' || cell->bytes[cell->length - 1] != '"') continue;
+        *cell = (mf_text){cell->bytes + 1, cell->length - 2};
+        n_quoted++;
+    }
+    return n_quoted;
+}
+
+/* If every quote is one of a pair around a cell, then none hides a separator or a line end, or is doubled. */
+static bool quotes_are_plain(const mf_batch *b, mf_text *cells)
+{
+    int n_quotes = 0, size = b->ends[b->n_rows * b->dialect->widest];
+    for (int at = 0; at < size; at += sizeof(mf_bytes)) {
+        uint32_t in_rows = (1U << mf_min(size - at, sizeof(mf_bytes))) - 1;
+        n_quotes += count_bits(mf_bytes_mask(mf_bytes_load(b->text + at) == '"') & in_rows);
+    }
+    for (int column = 0; column < b->dialect->widest && n_quotes > 0; column++) {
+        cut_column(cells, b, column);
+        n_quotes -= 2 * unquote(cells, b->n_rows);
+    }
+    return n_quotes == 0;
+}
+
+/* False if a cell is empty, or has blanks around it that are not in quotes. */
+static bool take_column(mf_text *cells, const mf_batch *b, int column)
+{
+    bool plain = cut_column(cells, b, column);
+    if (!b->has_quotes || !unquote(cells, b->n_rows)) return plain;
+    for (int r = 0; r < b->n_rows; r++) plain &= cells[r].length > 0;
+    return plain;
 }
 
 static bool has_empty_tail(const mf_batch *b, mf_text *cells)
@@ -157,7 +198,7 @@ static bool read_columns(mf_batch *b, float *values, int64_t *times, uint32_t se
 {
     const int *columns = b->dialect->columns;
     mf_text *cells = b->items; /* until the items' turn */
-    if (!has_empty_tail(b, cells)) return false;
+    if ((b->has_quotes && !quotes_are_plain(b, cells)) || !has_empty_tail(b, cells)) return false;
     if (columns[MF_ROLE_VALUE] < 0)
         for (int r = 0; r < b->n_rows; r++) values[r] = 1;
     else if (!take_column(cells, b, columns[MF_ROLE_VALUE]) || !read_values(values, b, cells, seen))

@@ -26,12 +26,34 @@ static bool has_number(const mf_record *row)
     return false;
 }
 
-/* The first row that names the columns, or -1. Below the first row, "user,item,5" is an entry. */
+/* True if the row's user or item comes again, other than in a copy of the row, as joined files have. */
+static bool recurs(const mf_record *row, mf_rows below)
+{
+    for (int r = 0; r < below.count; r++) {
+        if (mf_text_compare(row->text, below.rows[r].text) == 0) continue;
+        for (int c = 0; c < 2; c++)
+            if (mf_text_compare(mf_cell(row, c), mf_cell(&below.rows[r], c)) == 0) return true;
+    }
+    return false;
+}
+
+/* IDs can be spelled like names: "u,i,4" is an entry. But "user,item,0" is pandas' header for counts, and a
+ * wide header may have years in it. */
+static bool is_entry_like(const mf_sample *s, int r)
+{
+    const mf_record *row = &s->rows[r];
+    bool letters = mf_cell(row, 0).length == 1;
+    if (row->n_fields == 2 && letters) return recurs(row, mf_sample_from(s, r + 1));
+    if (r > 0 || row->n_fields > MF_ROLES) return r > 0 && has_number(row);
+    return has_number(row) &&
+           (letters || mf_text_compare(mf_cell(row, row->n_fields - 1), (mf_text){"0", 1}) != 0);
+}
+
+/* The first row that names the columns, or -1. */
 static int find_names(const mf_sample *s, const mf_text_options *options)
 {
     for (int r = 0; r < s->n_rows && options->header != MF_NO; r++)
-        if (mf_columns_named_in(&s->rows[r], options->columns) && (r == 0 || !has_number(&s->rows[r])))
-            return r;
+        if (mf_columns_named_in(&s->rows[r], options->columns) && !is_entry_like(s, r)) return r;
     return -1;
 }
 
@@ -104,17 +126,6 @@ static mf_status pick_separator(mf_separator *out, const mf_sample *samples, con
 static bool could_be_name(mf_text cell)
 {
     return cell.length == 0 || !(mf_is_digit(*cell.bytes) || is_value_or_date(cell));
-}
-
-static bool recurs(const mf_record *row, mf_rows below)
-{
-    for (int r = 0; r < below.count; r++) {
-        if (mf_text_compare(row->text, below.rows[r].text) == 0 && row->n_fields > 2)
-            continue; /* joined files */
-        for (int c = 0; c < 2; c++)
-            if (mf_text_compare(mf_cell(row, c), mf_cell(&below.rows[r], c)) == 0) return true;
-    }
-    return false;
 }
 
 /* For a first row that does not name both a user and an item. MF_GUESS if it could be either. */
@@ -200,16 +211,23 @@ static void measure(mf_dialect *d, const mf_sample *s, const mf_record *header, 
         n_longer += data.rows[r].n_fields == s->width && mf_record_filled(&data.rows[r]) <= usual;
     }
     d->widest = 2 * n_longer > data.count ? (int)mf_max(usual, s->width) : usual;
-    /* With no header, a third column that is empty throughout may be values that were lost. */
-    if (!header && usual == 3 && d->width == 2)
-        snprintf(d->doubt, sizeof d->doubt,
-                 "took the empty third column for no column, so each row counts once");
+}
+
+/* What may be wrong with reading every row as an entry. */
+static void doubt_bare(mf_dialect *d, mf_rows data, const mf_text_options *options)
+{
     static const char pandas_names[] = "0,1,2,3";
     mf_text first = data.rows->text;
-    if (!header && first.length >= 5 && first.length < sizeof pandas_names &&
-        !memcmp(first.bytes, pandas_names, first.length))
-        snprintf(d->doubt, sizeof d->doubt, "took '%.*s' for an entry, though pandas writes such a header",
-                 (int)first.length, first.bytes);
+    bool from_pandas = first.length >= 5 && first.length < sizeof pandas_names &&
+                       !memcmp(first.bytes, pandas_names, first.length);
+    bool all_words = d->width == 2 && data.count > 1 && !mf_cell_has_digit(first) &&
+                     !recurs(data.rows, (mf_rows){data.rows + 1, data.count - 1});
+    if (options->header == MF_GUESS && (from_pandas || all_words))
+        snprintf(d->doubt, sizeof d->doubt, "took '%s' for an entry, though %s", mf_excerpt_of(first).text,
+                 from_pandas ? "pandas writes such a header" : "it could be a header");
+    if (!options->columns && d->widest == 3 && d->width == 2)
+        snprintf(d->doubt, sizeof d->doubt,
+                 "took the empty third column for no column, so each row counts once");
 }
 
 static mf_status check_titles(const mf_dialect *d, const mf_sample *s, header_place header,
@@ -265,6 +283,7 @@ static mf_status lay_out(mf_dialect *d, const mf_sample *s, const mf_text_option
     mf_rows data = mf_sample_from(s, header.first_data);
     if (data.count == 0) return refuse_empty(s, "a header and no rows", err);
     measure(d, s, header.row, data);
+    if (!header.row) doubt_bare(d, data, options);
     MF_TRY(mf_columns_choose(d, s, header.row, data, options, err));
     MF_TRY(check_titles(d, s, header, options, err));
     if (!header.row) return MF_OK;

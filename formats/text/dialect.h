@@ -30,7 +30,7 @@ MF_MUST_USE mf_status mf_dialect_guess(mf_dialect *out, mf_source *in, int64_t f
                                        const mf_text_options *options, mf_error *err);
 
 /* A line that starts with # or %. It is surely a comment if a space, the mark again or nothing follows;
- * otherwise, as with a hashtag, only if it is not a valid row. */
+ * otherwise, as with a hashtag, only if it is not as wide as a row. */
 typedef enum { MF_COMMENT_NO, MF_COMMENT_MAYBE, MF_COMMENT_SURELY } mf_comment;
 
 static inline mf_comment mf_comment_of(mf_text line, mf_answer comments)

@@ -179,15 +179,15 @@ static void describe_width(const reader *r, char *why, size_t size)
 {
     const mf_dialect *d = r->dialect;
     int n = r->row.n_fields;
-    const char *remedy = n > d->width ? "put quotes around a field that holds the separator"
-                                      : "if the file is cut short, copy it again";
-    if (d->shape == MF_SHAPE_NETFLIX) remedy = "a row is user,rating,date, below a line such as '17:'";
+    const char *hint = n > d->width ? "; a field that holds the separator needs quotes" : "";
+    if (d->shape == MF_SHAPE_NETFLIX) hint = "; a row is user,rating,date, below a line such as '17:'";
     if (d->shape == MF_SHAPE_TABLE && !d->header.length && d->syntax.separator == MF_SEPARATOR_SPACES &&
         n > 1)
-        remedy = "give --from adjacency if each line is a user and its items";
-
-    snprintf(why, size, "has %d column%s, not %d: '%s'; %s", n, n == 1 ? "" : "s", d->width,
-             mf_excerpt_of(r->row.text).text, remedy);
+        hint = "; give --from adjacency if each line is a user and its items";
+    if (n < d->width && r->row.next == r->row.text.bytes + r->row.text.length)
+        hint = "; the file may be cut short";
+    snprintf(why, size, "has %d column%s, not %d: '%s'%s", n, n == 1 ? "" : "s", d->width,
+             mf_excerpt_of(r->row.text).text, hint);
 }
 
 static void describe_field(const reader *r, fault kind, char *why, size_t size)
@@ -285,11 +285,12 @@ static void read_row(reader *r)
     if (r->row.copied && swallows_rows(r)) sights |= 1U << MF_SIGHT_SWALLOWED;
     fault why = comment == MF_COMMENT_SURELY ? FAULT_WIDTH : read_fields(r, sights);
     if (!why) return;
-    /* A quote in a comment must not take the rows below with it. */
-    if (comment && r->row.flaw != MF_FLAW_LONG && mf_count_lines(line.bytes, line.bytes + line.length) > 0) {
-        r->row.flaw = MF_FLAW_OPEN_QUOTE;
+    /* A line as wide as a row is a bad row, even if it starts with #N/A. */
+    bool is_comment = comment && r->row.flaw != MF_FLAW_LONG && (why == FAULT_WIDTH || why == FAULT_FLAW);
+    if (is_comment && mf_count_lines(line.bytes, line.bytes + line.length) > 0) {
+        r->row.flaw = MF_FLAW_OPEN_QUOTE; /* a quote in a comment must not take the rows below with it */
         reject(r, FAULT_FLAW);
-    } else if (comment && r->row.flaw != MF_FLAW_LONG) {
+    } else if (is_comment) {
         r->result->tally.n_comments++;
     } else if (r->row.flaw || mf_record_filled(&r->row) > 0) {
         reject(r, why);

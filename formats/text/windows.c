@@ -52,12 +52,12 @@ static mf_status gather(pass *p, const mf_chunk_result *results, mf_span *spans,
         const mf_chunk_result *result = &results[c];
         MF_TRY(mf_pool_check(&(mf_pool){.refused = result->short_of}, err));
         mf_tally_add(&p->file.tally, &result->tally);
-        if (fatal->line)
-            return mf_fail(err, MF_EDATA, "%s:%lld: %s", p->in->name, (long long)fatal->line, fatal->why);
         if (result->n_inheriting > 0 && p->movie < 0)
             return mf_fail(err, MF_EDATA,
                            "%s: has ratings above its first movie line, such as '1:'; check --from",
                            p->in->name);
+        if (fatal->line)
+            return mf_fail(err, MF_EDATA, "%s:%lld: %s", p->in->name, (long long)fatal->line, fatal->why);
         for (int64_t j = 0; j < result->n_inheriting; j++) e->columns[result->span.from + j] = p->movie;
         if (result->last_item >= 0) p->movie = result->last_item;
         spans[c] = result->span;

@@ -129,6 +129,7 @@ BAD_ROWS = {
     "a,b,,1": "column 3 (rating) is empty",
     ",b,4,1": "column 1 (user) is empty",
     'a,"",4,1': "column 2 (item) is empty",
+    "#a,b,#N/A,1": "'#N/A', which is not a number",
     "a,b,4": "has 3 columns, not 4",
     "Lee, A,7,4,1": "has 5 columns, not 4",
     "Lee, A,7,4,": "has 5 columns, not 4",
@@ -240,6 +241,11 @@ DOUBTFUL = {
     "cut in a time": (table()[:-5], "cut short", {**WANT, tuple(ROWS[3][:2]): (3, 160025 * 10**6)}),
     "a hashtag": ("#cats,7,1\n", "--comments", {("#cats", "7"): (1, None)}),
     "pandas' numbers": ("0,1,2\n", "pandas", {("0", "1"): (2, None)}),
+    "two columns of words": (
+        "a,b\nc,d\n",
+        "could be a header",
+        {("a", "b"): (1, None), ("c", "d"): (1, None)},
+    ),
     "a rounded ID": ("user,item\n9.0072E+15,7\n", "spelled as a float", {("9.0072E+15", "7"): (1, None)}),
     "no value found": ("user,item,liked\nu,i,no\n", "each row counts once", {("u", "i"): (1, None)}),
     "stray quotes": (
@@ -273,6 +279,11 @@ def test_one_clear_date_or_a_flag_settles_the_order(convert, times, flags):
     entries, _ = convert(f"u,1,1,{times[0]}\nu,2,1,{times[1]}\n", *flags)
     days = [str(np.datetime64(time, "us")) for _, time in entries.values()]
     assert days == ["2020-02-03T00:00:00.000000", "2020-12-25T00:00:00.000000"]
+
+
+@pytest.mark.parametrize("text", ["u,i,4\nv,j,3\nu,j,1\n", "user,item,5\nb,c,3\nd,e,1\n", "u,i\nv,j\nu,j\n"])
+def test_ids_that_are_spelled_like_names_are_entries(convert, text):
+    assert len(convert(text)[0]) == 3
 
 
 def test_comments_as_flagged(convert):
@@ -333,7 +344,7 @@ def test_netflix_prize_files(convert, refuse):
         for movie in ("3", "9", "1", "20")
     )
     assert "in:2702: has 1 column" in refuse(text.replace("\n9:", "\n9"), "--skip-bad")
-    assert "above its first movie line" in refuse(text[3:], "--from", "netflix")
+    assert "above its first movie line" in refuse(text[3:] + "bad row\n", "--from", "netflix")
     assert convert(text, "--threads", 3)[0] == want
 
 

@@ -30,7 +30,8 @@ static void write_id(table_maker *m, bool may_be_empty)
     if (draw(m, m->odd_in) == 0)
         fputs(odd[draw(m, MF_COUNT(odd))], m->text);
     else
-        fprintf(m->text, "%0*d", draw(m, 3) ? 1 : 1 + draw(m, 24), draw(m, 50));
+        fprintf(m->text, m->key % 7 < 3 && draw(m, 5) ? "\"%0*d\"" : "%0*d", draw(m, 3) ? 1 : 1 + draw(m, 24),
+                draw(m, 50));
 }
 
 static void write_row(table_maker *m, const char *line_end)
