@@ -16,10 +16,11 @@ from harness import Measurement, hardware, print_table, run, run_command
 PEERS = {
     "pyarrow": """
 import pyarrow.csv
+def number(column):
+    return column.combine_chunks().dictionary_encode().indices.to_numpy()
 def read(path):
     table = pyarrow.csv.read_csv(path)
-    return [table[name].combine_chunks().dictionary_encode().indices.to_numpy() for name in ("user", "item")] + [
-        table["rating"].to_numpy()]
+    return number(table["user"]), number(table["item"]), table["rating"].to_numpy()
 """,
     "polars": """
 import polars as pl
@@ -129,11 +130,9 @@ def measure(work: Path, args: argparse.Namespace) -> None:
     print(f"{args.data or 'Synthetic data'}: {entries:,} entries, {data.stat().st_size / 1e6:,.0f} MB")
     print(f"{hardware()}\n")
     print_table(["rows", "tool", "wall s", "peak MB", "time, of mf-convert's"], rows)
-    print(
-        f"\nThe first tenth of the rows takes {part.wall:.2f} s and {part.peak / 1e6:,.0f} MB; all of them take",
-        end=" ",
-    )
-    print(f"{whole.wall / part.wall:.1f} times the time and {whole.peak / part.peak:.1f} times the memory.")
+    time, memory = whole.wall / part.wall, whole.peak / part.peak
+    print(f"\nThe first tenth of the rows takes {part.wall:.2f} s and {part.peak / 1e6:,.0f} MB.")
+    print(f"All of them take {time:.1f} times the time and {memory:.1f} times the memory.")
 
 
 def main() -> None:

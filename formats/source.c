@@ -109,7 +109,7 @@ static mf_status start_stream(mf_source *out, const mf_input *input, int fd, mf_
 {
     struct mf_stream *s = out->stream = MF_NEW(&out->pool, struct mf_stream, 1);
     if (!s && fd >= 0) close(fd);
-    MF_TRY(mf_pool_check(&out->pool, err));
+    if (!s) return mf_pool_check(&out->pool, err);
     s->fd = fd;
     MF_TRY(mf_layers_open(&s->layers, &out->pool, input, fd, err));
     MF_TRY(size_block(out, 2 * MF_SOURCE_PEEK, err));

@@ -145,6 +145,21 @@ static void tell_dialect(const pass *p)
                             p->dialect.doubt);
 }
 
+/* Of a file that was cut into parts, only the first has the header. */
+static mf_status check_order(const pass *p, mf_error *err)
+{
+    mf_text_reader *reader = p->reader;
+    const mf_dialect *d = &p->dialect;
+    if (reader->options->columns) return MF_OK;
+    for (mf_role role = 0; d->header.length && role <= MF_ROLE_VALUE; role++)
+        reader->reordered |= d->columns[role] >= 0 && d->columns[role] != (int)role;
+    if (d->header.length || !reader->reordered) return MF_OK;
+    return mf_fail(err, MF_EDATA,
+                   "%s: has no header, and an earlier input's is not in the order user, item, value; "
+                   "give --columns by number, or a header to each input",
+                   p->in->name);
+}
+
 /* Flags can leave a file's values or times unread. */
 static void drop_unwanted(mf_dialect *d, const mf_text_options *options)
 {
@@ -190,6 +205,7 @@ static mf_status read_input(pass *p, const mf_dialect *given, mf_error *err)
         if (options->value_kind != MF_GUESS) d->value_kind = (mf_value_kind)options->value_kind;
     } else {
         MF_TRY(mf_dialect_guess(d, p->in, p->line, options, err));
+        MF_TRY(check_order(p, err));
     }
     drop_unwanted(d, options);
     tell_dialect(p);

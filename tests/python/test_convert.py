@@ -63,10 +63,21 @@ def refuse(run):
 
 
 SPELLINGS = {
-    **{f"{name} {'header' if header else 'bare'}": table(header=header, sep=sep)
-       for name, sep in {"commas": ",", "tabs": "\t", "semicolons": ";", "pipes": "|", "colons": "::", "space": " ",
-                         "blanks": " \t  ", "padded": " , ", "comma and tab": ",\t"}.items()
-       for header in (HEADER, None)},
+    **{
+        f"{name} {'header' if header else 'bare'}": table(header=header, sep=sep)
+        for name, sep in {
+            "commas": ",",
+            "tabs": "\t",
+            "semicolons": ";",
+            "pipes": "|",
+            "colons": "::",
+            "space": " ",
+            "blanks": " \t  ",
+            "padded": " , ",
+            "comma and tab": ",\t",
+        }.items()
+        for header in (HEADER, None)
+    },
     "indented": table(sep=" ", cell="  {}", header=None),
     "crlf": table(end="\r\n"),
     "cr": table(end="\r"),
@@ -78,7 +89,9 @@ SPELLINGS = {
     "trailing separator below the header": table([]) + table(header=None, end=",\n"),
     "trailing separators, bare": table(header=None, end=",,,\n"),
     "decimal commas": table(changed(2, lambda v: v.replace(".", ",")), sep=";", header=None),
-    "decimal commas, by spaces": table(changed(2, lambda v: f"{float(v):.2f}".replace(".", ",")), sep=" ", header=None),
+    "decimal commas, by spaces": table(
+        changed(2, lambda v: f"{float(v):.2f}".replace(".", ",")), sep=" ", header=None
+    ),
     "decimal commas in quotes": table(changed(2, lambda v: v.replace(".", ",")), cell='"{}"'),
     "exponents": table(changed(2, lambda v: f"{float(v):+.18e}")),
     "milliseconds": table(changed(3, lambda t: t + "000")),
@@ -86,20 +99,34 @@ SPELLINGS = {
     "seconds as floats": table(changed(3, lambda t: t + ".0")),
     "iso times": table(changed(3, lambda t: f"{np.datetime64(int(t) + 7200, 's')}+02:00")),
     "reversed": table([row[::-1] for row in ROWS], ["Date", "STARS", "Product ID", "customer_id"]),
-    "typed names": table(header=["user_id:token", "item_id:token", "rating:float", "timestamp:float"], sep="\t"),
-    "index": table([[str(n), *row] for n, row in enumerate(ROWS)], ["", "userID", "ISBN", "Book-Rating", "ts"]),
-    "names beside IDs": table([["x", *row, "y"] for row in ROWS], ["user_name", "user_id", "movieId", "rating", "time", "title"]),
+    "typed names": table(
+        header=["user_id:token", "item_id:token", "rating:float", "timestamp:float"], sep="\t"
+    ),
+    "index": table(
+        [[str(n), *row] for n, row in enumerate(ROWS)], ["", "userID", "ISBN", "Book-Rating", "ts"]
+    ),
+    "names beside IDs": table(
+        [["x", *row, "y"] for row in ROWS], ["user_name", "user_id", "movieId", "rating", "time", "title"]
+    ),
     "reviews": table([['"so, ""good""\n1,2,3,4,5\n"', *row] for row in ROWS], ["text", *HEADER]),
     "inch marks": table([[*row, 'a 12" single'] for row in ROWS], [*HEADER, "note"], sep="\t"),
     "titles": "sep=,\nSales, by user and item,,\n,,,\n\n" + table() + ",,,\n \n",
-    "comments": "# made on Monday, by me\n%% more\n" + table(header=None).replace("\n", '\n# it\'s "fine"\n#todo\n', 1),
-    "header in a comment": "# export\n# item user rating time\n" + table([[r[1], r[0], *r[2:]] for r in ROWS], None, " "),
+    "comments": "# made on Monday, by me\n%% more\n"
+    + table(header=None).replace("\n", '\n# it\'s "fine"\n#todo\n', 1),
+    "header in a comment": "# export\n# item user rating time\n"
+    + table([[r[1], r[0], *r[2:]] for r in ROWS], None, " "),
     "joined files": "\ufeff" + table(ROWS[:2]) + "\ufeff" + table(ROWS[2:]),
-    **{code: ("\ufeff" + table(sep="\t", end="\r\n")).encode(code) for code in ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le")},
+    **{
+        code: ("\ufeff" + table(sep="\t", end="\r\n")).encode(code)
+        for code in ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le")
+    },
     "utf-16 with no mark": table().encode("utf-16-le"),
     "gzip of utf-16": gzip.compress(table().encode("utf-16")),
-    "gzip members": b"".join(gzip.compress(part) for part in (table().encode()[:40], b"", table().encode()[40:])) + bytes(99),
-}  # fmt: skip
+    "gzip members": b"".join(
+        gzip.compress(part) for part in (table().encode()[:40], b"", table().encode()[40:])
+    )
+    + bytes(99),
+}
 
 
 @pytest.mark.parametrize("name", SPELLINGS)
@@ -112,9 +139,11 @@ def test_every_spelling_gives_the_same_entries_without_a_warning(convert, run, n
 
 def test_the_summary_shows_columns_counts_and_ranges(convert):
     _, messages = convert(SPELLINGS["names beside IDs"])
-    for words in ("user = column 2 (user_id), item = column 3 (movieId)", "not used: user_name, title",
-                  "4 entries, 3 users, 3 items", "ratings from -1.25 to 4.5", "2020-09-13 to 2020-09-16"):  # fmt: skip
-        assert words in messages
+    assert "user = column 2 (user_id), item = column 3 (movieId)" in messages
+    assert "not used: user_name, title" in messages
+    assert "4 entries, 3 users, 3 items" in messages
+    assert "ratings from -1.25 to 4.5" in messages
+    assert "times from 2020-09-13 to 2020-09-16" in messages
 
 
 def second_row(row):
@@ -213,15 +242,27 @@ AMBIGUOUS = {
     "date or user": ("2020-01-01,7,8\n", "--columns 2,3", {("7", "8"): (1, None)}),
     "two separators": ("a;b,c\n", "--separator semicolon", {("a", "b,c"): (1, None)}),
     "tabs and spaces": ("a\tb 4\n", "--separator spaces", {("a", "b"): (4, None)}),
-    "header or entry": ("ann,book\nbob,pen\n", "--header no", {("ann", "book"): (1, None), ("bob", "pen"): (1, None)}),
+    "header or entry": (
+        "ann,book\nbob,pen\n",
+        "--header no",
+        {("ann", "book"): (1, None), ("bob", "pen"): (1, None)},
+    ),
     "entry above the header": ("1,2,3\nuser,item,rating\n4,5,6\n", "--skip-lines 1", {("4", "5"): (6, None)}),
     "comma in thousands": ('7,8,"1,250"\n', "--decimal point", {("7", "8"): (1250, None)}),
     "point in thousands": ("7;8;1.250\n", "--decimal comma", {("7", "8"): (1250, None)}),
     "both marks": ("7;8;1.250,5\n", "--decimal comma", {("7", "8"): (1250.5, None)}),
-    "marks that differ": ("7\t8\t2,5\n7\t9\t1.000\n", "--decimal comma", {("7", "8"): (2.5, None), ("7", "9"): (1000, None)}),
-    "quotes as text": ('7\t8\t1\n7\t"Al" Y\t2\n', "--quotes no", {("7", "8"): (1, None), ("7", '"Al" Y'): (2, None)}),
+    "marks that differ": (
+        "7\t8\t2,5\n7\t9\t1.000\n",
+        "--decimal comma",
+        {("7", "8"): (2.5, None), ("7", "9"): (1000, None)},
+    ),
+    "quotes as text": (
+        '7\t8\t1\n7\t"Al" Y\t2\n',
+        "--quotes no",
+        {("7", "8"): (1, None), ("7", '"Al" Y'): (2, None)},
+    ),
     "lists": ("1 5 6 7 8\n", "--from adjacency", {("1", item): (1, None) for item in "5678"}),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("name", AMBIGUOUS)
@@ -335,6 +376,14 @@ def test_several_inputs_are_read_as_one(run):
     assert File.read("all.mf").entries() == WANT
     assert b"give --values" in run("mf-convert", "a.csv", "-", stdin=b"u,7\n", status=1).stderr
     assert b"no times are kept" in run("mf-convert", "b.gz", "-", stdin=b"u,7,1\n").stderr
+
+
+def test_a_part_with_no_header_may_not_change_the_order_of_columns(run):
+    Path("xaa").write_text("item,user,rating\n7,u,1\n")
+    Path("xab").write_text("8,u,2\n")
+    assert b"xab: has no header" in run("mf-convert", "xaa", "xab", status=1).stderr
+    run("mf-convert", "xaa", "xab", "--columns", "2,1,3", "-o", "out.mf")
+    assert File.read("out.mf").entries() == {("u", "7"): (1, None), ("u", "8"): (2, None)}
 
 
 def test_netflix_prize_files(convert, refuse):
