@@ -3,12 +3,15 @@
 #include <assert.h>
 #include <errno.h>
 #include <getopt.h>
+#include <malloc.h>
 #include <omp.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
+#include "base/numbers.h"
 #include "tools/signals.h"
 
 enum { MOST_OPTIONS = 64, FIRST_LONG_CODE = 256, HELP_COLUMN = 30 };
@@ -162,6 +165,16 @@ static mf_status take_option(const parser *p, int code, char **argv, mf_error *e
     return set_option(option, p->fields[index], optarg ? optarg : "", err);
 }
 
+/* Under ulimit -v, each thread's stack (8 MB) and malloc arena (64 MB) count though they stay untouched, and
+ * OpenMP ends the process if it cannot start a thread. */
+static void fit_address_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return;
+    mallopt(M_ARENA_MAX, 1);
+    omp_set_num_threads((int)mf_clamp((int64_t)(limit.rlim_cur >> 26), 1, omp_get_max_threads()));
+}
+
 mf_status mf_cli_parse(const mf_cli *cli, int argc, char **argv, void *options, mf_operands *operands,
                        mf_error *err)
 {
@@ -182,6 +195,7 @@ mf_status mf_cli_parse(const mf_cli *cli, int argc, char **argv, void *options, 
     if (operands->count > cli->max_operands)
         return mf_fail(err, MF_EUSAGE, "unexpected argument '%s'", operands->items[cli->max_operands]);
     mf_messages_start(cli->name, common.quiet);
+    fit_address_limit();
     if (common.threads) omp_set_num_threads(common.threads);
     mf_signals_install();
     return MF_OK;

@@ -38,10 +38,10 @@ needs_address_limit() {
     nothing_written out.mf
 }
 
-@test "a small file needs little address space" {
+@test "a small file needs little address space, however many cores there are" {
     needs_address_limit
     mf-synth -q --to csv | gzip -1 >ratings.csv.gz
-    within 150000 mf-convert -q --threads 2 ratings.csv.gz -o out.mf
+    OMP_NUM_THREADS=64 within 150000 mf-convert -q ratings.csv.gz -o out.mf
     [ "$(mf-info --json out.mf | field entries)" = 500000 ]
 }
 
