@@ -372,10 +372,10 @@ def test_several_inputs_are_read_as_one(run):
     Path("a.csv").write_text(table([ROWS[0], [*ROWS[3][:2], "1", "1500000000"]]))
     Path("b.gz").write_bytes(gzip.compress(table([ROWS[1][::-1]], HEADER[::-1], "\t").encode()))
     run("mf-convert", "--layout", "csc", "-o", "c.mf", stdin=table(ROWS[2:3]).encode())
-    run("mf-convert", "a.csv", "b.gz", "c.mf", "-", "-o", "all.mf", stdin=table(ROWS[3:], None).encode())
+    run("mf-convert", "a.csv", "-", "b.gz", "c.mf", "-o", "all.mf", stdin=table(ROWS[3:], None).encode())
     assert File.read("all.mf").entries() == WANT
     assert b"give --values" in run("mf-convert", "a.csv", "-", stdin=b"u,7\n", status=1).stderr
-    assert b"no times are kept" in run("mf-convert", "b.gz", "-", stdin=b"u,7,1\n").stderr
+    assert b"no times are kept" in run("mf-convert", "a.csv", "-", stdin=b"u,7,1\n").stderr
 
 
 def test_a_part_with_no_header_may_not_change_the_order_of_columns(run):
