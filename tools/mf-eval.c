@@ -78,10 +78,7 @@ static mf_status read_inputs(state *s, const options *opt, mf_error *err)
     bool has_values = s->test.value_kind != MF_VALUES_NONE;
     if (s->test.n_entries == 0)
         return mf_fail(err, MF_EDATA, "%s: has no entries; hold out a larger share", name);
-    if (opt->if_needed && mf_errors_apply(&s->model, &s->test)) {
-        s->cutoffs.count = 0;
-        return MF_OK;
-    }
+    if (opt->if_needed && mf_errors_apply(&s->model, &s->test)) s->cutoffs.count = 0;
     if (!s->cutoffs.count && !mf_errors_apply(&s->model, &s->test))
         return mf_fail(err, MF_EUSAGE, "%s, so only ranking can be measured; " ASK_FOR_SEEN,
                        has_values ? "the model predicts no values" : "the test set has no values");
@@ -131,15 +128,20 @@ static void show_progress(double share)
     mf_progress(share, "ranking");
 }
 
-static mf_status measure_ranking(state *s, const options *opt, mf_error *err)
+static mf_status warn_of_overlap(const state *s, mf_error *err)
 {
     int64_t overlap;
     MF_TRY(mf_seen_overlap(&overlap, &s->seen, &s->test, err));
     if (overlap)
         mf_warn(
-            "%s of %s test entries are also in --seen, so they can never be hits; pass only what the model "
-            "was allowed to see",
+            "%s of %s test entries are also in --seen: they can never be hits, and a model that was trained "
+            "on them has too low an error; keep the test set apart",
             mf_thousands(overlap).text, mf_thousands(s->test.n_entries).text);
+    return MF_OK;
+}
+
+static mf_status measure_ranking(state *s, const options *opt, mf_error *err)
+{
     mf_ranking setup = {&s->compute, &s->model, .seen = &s->seen, .progress = show_progress};
     mf_ranking_test test = {&s->test, isnan(opt->relevant) ? -INFINITY : (float)opt->relevant, s->cutoffs};
     mf_ranking_report report = {0};
@@ -153,6 +155,7 @@ static mf_status run(state *s, const options *opt, mf_error *err)
     MF_TRY(check_options(&s->cutoffs, opt, err));
     MF_TRY(mf_output_open(&s->out, opt->output, MF_OUTPUT_TEXT, err));
     MF_TRY(read_inputs(s, opt, err));
+    MF_TRY(warn_of_overlap(s, err));
     int64_t n = s->test.n_entries, lists = s->cutoffs.count ? mf_min(n, s->test.users.count) : 0;
     MF_TRY(mf_scoring_open(&s->compute, opt->device, &s->model,
                            (mf_scoring_size){n, lists, s->model.items.ids.count}, err));

@@ -193,3 +193,9 @@ END
     says "Synthetic data: 4,000 entries"
     [ "$(grep -c '/s |' <<<"$output")" = 8 ]
 }
+
+@test "a test set that overlaps the training data is reported" {
+    head -n 51 r.csv >leak.csv
+    run -0 pipeline TEST=leak.csv
+    says "warning: 50 of 50 test entries are also in --seen"
+}
