@@ -18,6 +18,8 @@ static mf_status narrow(mf_matrix *m, const uint8_t *keep, mf_error *err)
 
 static mf_status drop_low_values(mf_matrix *m, double min_value, mf_error *err)
 {
+    if (m->value_kind == MF_VALUES_NONE)
+        return mf_fail(err, MF_EDATA, "has no values to compare with --min-value; leave that flag out");
     float least = (float)min_value; /* rounded as the values were, so that 3.3 keeps a rating of 3.3 */
     double largest = mf_summarise_values(m->values, m->n_entries).max;
     if (largest < least)

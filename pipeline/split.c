@@ -1,10 +1,12 @@
 #include "pipeline/split.h"
 
 #include <omp.h>
+#include <stdio.h>
 
 #include "base/hash.h"
 #include "base/random.h"
 #include "base/select.h"
+#include "formats/text/time.h"
 
 const char *const mf_split_kind_names[] = {"random", "user", "user-time", "time", NULL};
 const char *const mf_part_names[] = {"training", "test", "validation"};
@@ -240,10 +242,16 @@ static mf_status check_filled(const mf_split_plan *plan, const mf_matrix *m, con
                               mf_error *err)
 {
     bool with_valid = opt->valid.share > 0 || opt->valid.last || opt->valid.has_cut;
-    for (mf_part p = 0; p < (with_valid ? MF_PARTS : MF_PART_VALID); p++)
-        if (plan->counts[p].entries == 0)
-            return mf_fail(err, MF_EDATA, "none of the %lld entries falls in the %s part; %s",
-                           (long long)m->n_entries, mf_part_names[p], remedy_for_empty(opt, p));
+    for (mf_part p = 0; p < (with_valid ? MF_PARTS : MF_PART_VALID); p++) {
+        if (plan->counts[p].entries > 0) continue;
+        /* A number such as 2020 is seconds since 1970, so the message shows how the cut was read. */
+        const mf_part_size *cut = p != MF_PART_TEST && opt->valid.has_cut ? &opt->valid : &opt->test;
+        char with_cut[64] = "";
+        if (cut->has_cut)
+            snprintf(with_cut, sizeof with_cut, "with a cut on %s, ", mf_time_as_date(cut->cut).text);
+        return mf_fail(err, MF_EDATA, "%snone of the %lld entries falls in the %s part; %s", with_cut,
+                       (long long)m->n_entries, mf_part_names[p], remedy_for_empty(opt, p));
+    }
     return MF_OK;
 }
 

@@ -48,6 +48,8 @@ END
 @test "an empty part is refused" {
     run -1 mf-split all.mf "${OUTPUTS[@]}" --cut 5
     says "training part; choose a cut"
+    run -1 mf-split all.mf "${OUTPUTS[@]}" --cut 2020
+    says "a cut on 1970-01-01"
     run -1 mf-split all.mf "${OUTPUTS[@]}" --cut 4000000000
     says "test part; choose a cut"
     run -1 mf-split all.mf "${OUTPUTS[@]}" --test-share 0.0001
@@ -80,5 +82,7 @@ END
     says "all.mf: nothing is left: its largest value is 5"
     run -1 mf-filter all.mf --min-user 41 -o f.mf
     says "lower --min-user"
+    run -1 mf-filter --min-value 1 -o f.mf < <(mf-filter -q all.mf --binary)
+    says "stdin: has no values to compare"
     nothing_written f.mf
 }
