@@ -84,16 +84,40 @@ static int open_path(mf_output *out, const char *path)
     if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0) return dup(STDOUT_FILENO);
     if (strcmp(path, "/dev/stderr") == 0) return dup(STDERR_FILENO);
     struct stat old;
-    if (stat(path, &old) == 0)
-        return S_ISREG(old.st_mode) ? create_temporary(out, path, &old) : open(path, O_WRONLY | O_CLOEXEC);
+    if (stat(path, &old) == 0) {
+        if (!S_ISREG(old.st_mode)) return open(path, O_WRONLY | O_CLOEXEC);
+        /* A rename would pass over the write protection that stops a shell's ">". */
+        return faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) == 0 ? create_temporary(out, path, &old) : -1;
+    }
     if (errno != ENOENT || !*path || path[strlen(path) - 1] == '/') return -1;
     return create_temporary(out, path, NULL);
+}
+
+static bool ends_with(const char *path, const char *suffix)
+{
+    const char *dot = strrchr(path, '.');
+    return dot && strcasecmp(dot, suffix) == 0;
+}
+
+/* A name never chooses the format, so one that promises another format is a mistake. */
+static mf_status check_name(const char *path, mf_output_kind kind, mf_error *err)
+{
+    if (ends_with(path, ".gz"))
+        return mf_fail(err, MF_EUSAGE,
+                       "%s: mfkit does not compress; write to stdout and pipe it through gzip", path);
+    if (kind != MF_OUTPUT_TEXT && (ends_with(path, ".csv") || ends_with(path, ".tsv")))
+        return mf_fail(err, MF_EUSAGE,
+                       "%s: this output is binary, not text; name it otherwise (.mf for mfkit's own files), "
+                       "or get text from mf-convert or mf-synth with --to csv",
+                       path);
+    return MF_OK;
 }
 
 mf_status mf_output_open(mf_output *out, const char *path, mf_output_kind kind, mf_error *err)
 {
     *out = (mf_output){.kind = kind};
     snprintf(out->name, sizeof out->name, "%s", strcmp(path, "-") == 0 ? "stdout" : path);
+    MF_TRY(check_name(path, kind, err));
     out->fd = open_path(out, path);
     if (out->fd < 0) return fail(out, "create", err);
     out->is_open = true;

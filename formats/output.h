@@ -12,8 +12,8 @@
 #include "base/error.h"
 
 typedef enum {
-    MF_OUTPUT_TEXT,
-    MF_OUTPUT_BINARY, /* refused when it would go to a terminal */
+    MF_OUTPUT_TEXT,   /* or a file whose name is mfkit's choice */
+    MF_OUTPUT_BINARY, /* refused when it would go to a terminal, or be named as text */
     MF_OUTPUT_DURABLE /* binary, and synced before the rename */
 } mf_output_kind;
 

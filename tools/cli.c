@@ -2,6 +2,7 @@
 
 #include <assert.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <getopt.h>
 #include <malloc.h>
 #include <omp.h>
@@ -10,6 +11,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/numbers.h"
 #include "tools/signals.h"
@@ -35,6 +38,7 @@ typedef struct {
     int count;
     const mf_option *options[MOST_OPTIONS];
     void *fields[MOST_OPTIONS];
+    bool given[MOST_OPTIONS];
     struct option longs[MOST_OPTIONS + 1];
     char letters[2 * MOST_OPTIONS + 2];
 } parser;
@@ -150,7 +154,12 @@ static int find_option(const parser *p, int code)
     return -1;
 }
 
-static mf_status take_option(const parser *p, int code, char **argv, mf_error *err)
+static bool takes_file(const mf_option *option)
+{
+    return option->argument && strcmp(option->argument, "FILE") == 0;
+}
+
+static mf_status take_option(parser *p, int code, char **argv, mf_error *err)
 {
     int index = find_option(p, code == '?' || code == ':' ? optopt : code);
     if (index < 0 && optopt) return mf_fail(err, MF_EUSAGE, "unknown option '-%c'", optopt);
@@ -162,7 +171,66 @@ static mf_status take_option(const parser *p, int code, char **argv, mf_error *e
     const char *given = argv[optind - 1 - (optarg && optarg == argv[optind - 1])];
     if (code >= FIRST_LONG_CODE && strcspn(given + 2, "=") != strlen(option->name))
         return mf_fail(err, MF_EUSAGE, "unknown option '%s'; did you mean --%s?", given, option->name);
-    return set_option(option, p->fields[index], optarg ? optarg : "", err);
+    const char *value = optarg ? optarg : "";
+    /* As in "-o $UNSET --binary". */
+    if (takes_file(option) && value[0] == '-' && value[1])
+        return mf_fail(err, MF_EUSAGE, "--%s needs a file, not '%s'; if that is its name, write ./%s",
+                       option->name, value, value);
+    /* A later number or choice overrides an earlier one, but a second file or list would be meant to add. */
+    if (option->type == MF_OPT_TEXT && p->given[index])
+        return mf_fail(err, MF_EUSAGE, "--%s may be given only once", option->name);
+    p->given[index] = true;
+    return set_option(option, p->fields[index], value, err);
+}
+
+static bool is_among(const struct stat *file, const char *const *paths, int count)
+{
+    for (int i = 0; i < count; i++) {
+        struct stat other;
+        if ((strcmp(paths[i], "-") == 0 ? fstat(STDIN_FILENO, &other) : stat(paths[i], &other)) == 0 &&
+            other.st_dev == file->st_dev && other.st_ino == file->st_ino)
+            return true;
+    }
+    return false;
+}
+
+static bool is_input(const struct stat *file, const mf_cli *cli, const parser *p, const mf_operands *operands)
+{
+    for (int i = 0; i < p->count; i++) {
+        if (!p->given[i] || !takes_file(p->options[i]) || p->options[i]->writes) continue;
+        const mf_repeated *list = p->fields[i];
+        if (p->options[i]->type == MF_OPT_REPEATED ? is_among(file, list->items, list->count)
+                                                   : is_among(file, p->fields[i], 1))
+            return true;
+    }
+    if (cli->in_place) return false;
+    bool reads_stdin = operands->count == cli->min_operands && operands->count < cli->max_operands;
+    if (reads_stdin && is_among(file, (const char *[]){"-"}, 1)) return true;
+    return is_among(file, (const char *const *)operands->items, operands->count);
+}
+
+static mf_status protect_inputs(const mf_cli *cli, const parser *p, const mf_operands *operands,
+                                mf_error *err)
+{
+    for (int i = 0; i < p->count; i++) {
+        if (!p->given[i] || !p->options[i]->writes) continue;
+        const char *path = *(const char **)p->fields[i];
+        struct stat file;
+        if (strcmp(path, "-") != 0 && stat(path, &file) == 0 && S_ISREG(file.st_mode) &&
+            is_input(&file, cli, p, operands))
+            return mf_fail(err, MF_EUSAGE,
+                           "--%s would replace %s, which this run also uses; name another file",
+                           p->options[i]->name, path);
+    }
+    return MF_OK;
+}
+
+/* Otherwise the next file opened would become stderr, say, and take in the messages. Each is opened the wrong
+ * way round, so that using it still fails. */
+static void occupy_closed_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0) open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY);
 }
 
 /* Under ulimit -v, each thread's stack (8 MB) and malloc arena (64 MB) count though they stay untouched, and
@@ -182,6 +250,7 @@ mf_status mf_cli_parse(const mf_cli *cli, int argc, char **argv, void *options, 
     parser p = {.letters = ":"};
     add_table(&p, cli->options, options);
     add_table(&p, common_table, &common);
+    occupy_closed_streams();
     mf_messages_start(cli->name, false);
     for (int code; (code = getopt_long(argc, argv, p.letters, p.longs, NULL)) != -1;)
         MF_TRY(take_option(&p, code, argv, err));
@@ -194,6 +263,7 @@ mf_status mf_cli_parse(const mf_cli *cli, int argc, char **argv, void *options, 
     if (operands->count < cli->min_operands) return mf_fail(err, MF_EUSAGE, "needs %s", cli->operands);
     if (operands->count > cli->max_operands)
         return mf_fail(err, MF_EUSAGE, "unexpected argument '%s'", operands->items[cli->max_operands]);
+    MF_TRY(protect_inputs(cli, &p, operands, err));
     mf_messages_start(cli->name, common.quiet);
     fit_address_limit();
     if (common.threads) omp_set_num_threads(common.threads);

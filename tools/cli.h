@@ -38,6 +38,7 @@ typedef struct {
     double min, max;            /* numbers only */
     bool above_min, below_max;  /* the bound itself is refused */
     const char *const *choices; /* ends with NULL */
+    bool writes;                /* its FILE is an output, which must not replace an operand or another FILE */
 } mf_option;
 
 typedef struct {
@@ -47,6 +48,7 @@ typedef struct {
     const char *example;
     const mf_option *options; /* every tool also has --threads, --quiet, --help and --version */
     int min_operands, max_operands;
+    bool in_place; /* the output is a new version of the operand, and may replace it */
 } mf_cli;
 
 typedef struct {
@@ -57,8 +59,8 @@ typedef struct {
 /* Rows that mean the same in every tool that has them. */
 #define MF_OPTION_OUTPUT(offset)                                                                             \
     {                                                                                                        \
-        "output", MF_OPT_TEXT, offset, "the file to write (default: stdout)", .letter = 'o',                 \
-                                                                              .argument = "FILE"             \
+        "output", MF_OPT_TEXT, offset, "the file to write (default: stdout)",                                \
+            .letter = 'o', .argument = "FILE", .writes = true                                                \
     }
 #define MF_OPTION_SEED(offset)                                                                               \
     {                                                                                                        \

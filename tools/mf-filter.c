@@ -29,6 +29,7 @@ static const mf_cli cli = {
     .example = "mf-filter ratings.mf --min-value 4 --min-user 5 --min-item 5 --binary -o liked.mf",
     .options = table,
     .max_operands = 1,
+    .in_place = true,
 };
 
 static void report(const mf_matrix *before, const mf_matrix *after, const mf_filter_counts *counts)

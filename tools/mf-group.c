@@ -29,6 +29,7 @@ static const mf_cli cli = {
     .example = "mf-group train.mf -o grouped.mf",
     .options = options,
     .max_operands = 1,
+    .in_place = true,
 };
 
 static mf_status run(const group_options *opt, const char *input, mf_error *err)

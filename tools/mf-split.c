@@ -20,9 +20,11 @@ typedef struct {
 #define SHARE .max = 1, .above_min = true, .below_max = true
 
 static const mf_option table[] = {
-    {"train-out", MF_OPT_TEXT, AT(paths[MF_PART_TRAIN]), "the training part", .argument = "FILE"},
-    {"test-out", MF_OPT_TEXT, AT(paths[MF_PART_TEST]), "the test part", .argument = "FILE"},
-    {"valid-out", MF_OPT_TEXT, AT(paths[MF_PART_VALID]), "a validation part too", .argument = "FILE"},
+    {"train-out", MF_OPT_TEXT, AT(paths[MF_PART_TRAIN]), "the training part", .argument = "FILE",
+     .writes = true},
+    {"test-out", MF_OPT_TEXT, AT(paths[MF_PART_TEST]), "the test part", .argument = "FILE", .writes = true},
+    {"valid-out", MF_OPT_TEXT, AT(paths[MF_PART_VALID]), "a validation part too", .argument = "FILE",
+     .writes = true},
     {"by", MF_OPT_CHOICE, AT(by),
      "hold out any entries (default), some of each user's, each user's latest, "
      "or the latest",

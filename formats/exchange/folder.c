@@ -38,7 +38,7 @@ mf_status mf_folder_add(mf_output **file, mf_folder_output *folder, const char *
 {
     assert(folder->count < MF_FOLDER_FILES);
     *file = &folder->files[folder->count++];
-    return mf_output_open(*file, mf_path_in(folder->path, prefix, name).text, MF_OUTPUT_BINARY, err);
+    return mf_output_open(*file, mf_path_in(folder->path, prefix, name).text, MF_OUTPUT_TEXT, err);
 }
 
 mf_status mf_folder_commit(mf_folder_output *folder, mf_error *err)

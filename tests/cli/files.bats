@@ -86,6 +86,53 @@ END
     cmp m.mf file.mf
 }
 
+@test "no output replaces an input, however it is named" {
+    cp "$ROOT"/tests/fixtures/format-1/{model.mf,ratings.csv} .
+    ln -s m.mf link
+    md5sum m.mf model.mf ratings.csv >sums
+    while read -r command; do
+        run -2 bash -c "$command" </dev/null
+        says "which this run also uses"
+    done <<'END'
+mf-convert ratings.csv --to csv -o ratings.csv
+mf-convert --to csv -o ./ratings.csv <ratings.csv
+mf-split m.mf --train-out absent --test-out link
+mf-train m.mf -o m.mf
+mf-train --valid m.mf -o m.mf
+mf-eval model.mf m.mf -o model.mf
+mf-predict model.mf -o ratings.csv <ratings.csv
+mf-recommend model.mf --seen out --seen link -o m.mf
+END
+    md5sum --check sums
+    nothing_written absent
+}
+
+@test "a write-protected file is not replaced" {
+    local as_user=()
+    [ "$(id -u)" != 0 ] || as_user=(setpriv --bounding-set=-dac_override --inh-caps=-dac_override)
+    chmod 444 out
+    "${as_user[@]}" test ! -w out || skip "cannot give up the right to write any file"
+    run -1 "${as_user[@]}" mf-group m.mf -o out
+    says "out: cannot create: Permission denied"
+    old_output_is_whole
+}
+
+@test "an output is not given a name that belies it, or a flag for a name" {
+    run -2 mf-split m.mf --train-out train.csv --test-out test.csv
+    says "train.csv: this output is binary"
+    nothing_written train.csv
+    run -2 mf-convert m.mf --to csv -o m.csv.gz
+    says "pipe it through gzip"
+    run -2 mf-filter m.mf -o --binary
+    says "--output needs a file, not '--binary'"
+}
+
+@test "with stderr closed, messages do not end up in the output" {
+    cp "$ROOT"/tests/fixtures/format-1/{model.mf,csr.mf} .
+    mf-eval model.mf csr.mf -o out 2>&-
+    mf-eval model.mf csr.mf | cmp - out
+}
+
 @test "a shape that memory cannot hold is refused at once" {
     (ulimit -v 4000000 && mf-info --version) || skip "sanitizers need more address space"
     printf '%%%%MatrixMarket matrix coordinate real general\n2000000000 2 0\n' >huge.mtx
@@ -119,6 +166,7 @@ END
 --users 0|from 1 to
 --users 99999999999999999999|from 1 to
 --noise nan|must be a number
+--output other|--output may be given only once
 --to xml|must be one of mf, csv
 extra|unexpected argument 'extra'
 END
