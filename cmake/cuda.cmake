@@ -2,21 +2,36 @@
 if(NOT MFKIT_CUDA)
     return()
 endif()
+
+# NVIDIA's packages leave nvcc off the PATH.
+find_program(nvcc NAMES ${CMAKE_CUDA_COMPILER} $ENV{CUDACXX} nvcc NO_CACHE
+             PATHS ENV CUDA_PATH /usr/local/cuda /opt/cuda PATH_SUFFIXES bin)
+if(NOT nvcc)
+    message(STATUS "nvcc was not found: building for the CPU only. After installing it, run 'make clean'")
+    return()
+endif()
+
+# Asked first, since enabling CUDA is fatal when nvcc does not know one of the generations.
+execute_process(COMMAND ${nvcc} --version OUTPUT_VARIABLE nvcc_banner)
+if(nvcc_banner MATCHES "release ([0-9]+\\.[0-9]+)" AND CMAKE_MATCH_1 VERSION_LESS 12.1)
+    message(WARNING "${nvcc} is release ${CMAKE_MATCH_1}, older than 12.1: building for the CPU only. "
+                    "Set CUDACXX to a newer nvcc, and run 'make clean'.")
+    return()
+endif()
+
+set(ENV{CUDACXX} ${nvcc})
 include(CheckLanguage)
 check_language(CUDA)
 if(NOT CMAKE_CUDA_COMPILER)
-    message(STATUS "nvcc was not found: building for the CPU only")
-    unset(CMAKE_CUDA_COMPILER CACHE) # so that the next configure looks again
+    message(WARNING "${nvcc} cannot compile: building for the CPU only. "
+                    "If g++ is too new for it, set CUDAHOSTCXX to an older one, and run 'make clean'.")
+    unset(CMAKE_CUDA_COMPILER CACHE) # so that the next configure tries again
     return()
 endif()
 
 # Machine code for Turing, Ampere and Hopper; the driver compiles Hopper's PTX for later chips.
 set(CMAKE_CUDA_ARCHITECTURES "75-real;80-real;90" CACHE STRING "GPU generations to build for")
 enable_language(CUDA)
-if(CMAKE_CUDA_COMPILER_VERSION VERSION_LESS 12.1)
-    message(WARNING "nvcc ${CMAKE_CUDA_COMPILER_VERSION} is older than 12.1: building for the CPU only")
-    return()
-endif()
 set(CMAKE_CUDA_FLAGS_RELEASE "-O3 -lineinfo")
 
 file(GLOB cuda_sources CONFIGURE_DEPENDS kernels/cuda/*.cu)
