@@ -34,6 +34,7 @@ lint: test-build
 	scripts/lint
 
 bench: build
+	@scripts/setup bench
 	python3 bench/stages.py
 
 install: build
