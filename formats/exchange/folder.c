@@ -37,8 +37,12 @@ mf_status mf_folder_add(mf_output **file, mf_folder_output *folder, const char *
                         mf_error *err)
 {
     assert(folder->count < MF_FOLDER_FILES);
+    mf_path path = mf_path_in(folder->path, prefix, name);
+    if (folder->only_adds && mf_path_exists(path))
+        return mf_fail(err, MF_EIO, "%s: exists, and is not from an earlier export; name another folder",
+                       path.text);
     *file = &folder->files[folder->count++];
-    return mf_output_open(*file, mf_path_in(folder->path, prefix, name).text, MF_OUTPUT_TEXT, err);
+    return mf_output_open(*file, path.text, MF_OUTPUT_TEXT, err);
 }
 
 mf_status mf_folder_commit(mf_folder_output *folder, mf_error *err)

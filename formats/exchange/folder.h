@@ -19,6 +19,7 @@ enum { MF_FOLDER_FILES = 12 };
 typedef struct {
     const char *path;
     bool is_new;
+    bool only_adds; /* the caller may set it: a file that is there already is then an error */
     int count;
     mf_output files[MF_FOLDER_FILES];
 } mf_folder_output;

@@ -67,6 +67,8 @@ static mf_status write_folder(mf_folder_output *folder, mf_pool *pool, const mf_
 {
     mf_model_side users, items;
     MF_TRY(mf_folder_open(folder, job->output, err));
+    /* Data sets often have a users.csv and an items.csv of their own. */
+    folder->only_adds = !mf_path_exists(mf_path_in(job->output, "model", ".json"));
     MF_TRY(order_side(&users, pool, &model->users, model->rank, "user", err));
     MF_TRY(order_side(&items, pool, &model->items, model->rank, "item", err));
     MF_TRY(write_description(folder, model, err));

@@ -177,3 +177,12 @@ END
     run -1 mf-info $'a\033[2Jb'
     says 'a\x1b[2Jb'
 }
+
+@test "a model's export replaces an earlier export, and nothing else" {
+    mkdir data
+    echo mine >data/items.csv
+    run -1 mf-convert "$ROOT/tests/fixtures/format-1/model.mf" --to csv -o data
+    says "data/items.csv: exists"
+    [ "$(ls -A data) $(cat data/items.csv)" = "items.csv mine" ]
+    for _ in first again; do mf-convert "$ROOT/tests/fixtures/format-1/model.mf" --to csv -o export; done
+}
