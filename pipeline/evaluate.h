@@ -10,6 +10,8 @@ typedef struct {
     int64_t cold;    /* those whose user or item has no training entry */
     bool has_errors; /* the test set has values, and the model predicts them */
     mf_errors model, mean, biases;
+    bool other_scale; /* the test values' mean, below, is too far from the training mean to be chance */
+    double test_mean;
 } mf_rating_report;
 
 bool mf_errors_apply(const mf_model *model, const mf_matrix *test);

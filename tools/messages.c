@@ -81,6 +81,17 @@ void mf_warn_formula(void)
     mf_warn("an ID starts like a formula (=, +, - or @); add --spreadsheet if a spreadsheet will open this");
 }
 
+void mf_warn_if_cold(int64_t cold, int64_t total, const char *what)
+{
+    if (cold == total)
+        mf_warn("every %s is cold; do the model and this input share their IDs?", what);
+    else if (cold > total / 2)
+        mf_warn("%s of %s pairs are cold, so the factors play little part; if that is a surprise, check that "
+                "the IDs are "
+                "spelt alike and that users come before items",
+                mf_thousands(cold).text, mf_thousands(total).text);
+}
+
 mf_number_text mf_thousands(int64_t number)
 {
     mf_number_text out = {""};

@@ -20,6 +20,9 @@ void mf_progress(double share, const char *format, ...) MF_PRINTF(2);
 /* The one warning for text output that holds an unguarded formula. */
 void mf_warn_formula(void);
 
+/* Warns if most of the pairs of a user and an item are cold. `what` names one of them. */
+void mf_warn_if_cold(int64_t cold, int64_t total, const char *what);
+
 /* 1234567 as "1,234,567": mf_say("%s entries", mf_thousands(n).text). */
 typedef struct {
     char text[32];

@@ -103,8 +103,10 @@ static mf_status measure_ratings(state *s, mf_error *err)
     t->tallies[t->n_tallies++] = (mf_tally){"scored", "test entries, cold ones included", r.scored};
     t->tallies[t->n_tallies++] =
         (mf_tally){"cold", "of them have a user or item with no training entry", r.cold};
-    if (r.cold == r.scored)
-        mf_warn("every test entry is cold; do the model and the test set share their IDs?");
+    mf_warn_if_cold(r.cold, r.scored, "test entry");
+    if (r.other_scale)
+        mf_warn("the test values average %.4g, and the training values %.4g; are they in the same units?",
+                r.test_mean, s->model.baseline_mean);
     return MF_OK;
 }
 

@@ -57,7 +57,7 @@ static mf_status run(state *s, const options *opt, mf_error *err)
     MF_TRY(mf_predict(&cold, &writer, &s->compute, &s->model, &s->requests, err));
     MF_TRY(mf_output_commit(&s->out, err));
     if (writer.met_formula && !opt->spreadsheet) mf_warn_formula();
-    if (cold == total) mf_warn("every pair is cold; do the model and the pairs share their IDs?");
+    mf_warn_if_cold(cold, total, "pair");
     mf_say("scored %s pairs, %s of them cold, on %s", mf_thousands(total).text, mf_thousands(cold).text,
            s->compute.description);
     return MF_OK;

@@ -95,6 +95,20 @@ mf-recommend plain.mf --seen test.mf|by position
 END
 }
 
+@test "a test set with swapped columns, or in other units, draws a warning" {
+    mf-convert -q test.mf --to csv -o test.csv
+    mf-convert -q test.csv --columns item,user,rating -o swapped.mf
+    mf-convert -q test.csv --columns user,item -o counted.mf
+    for tool in mf-eval mf-predict; do
+        run -0 $tool -q model.mf swapped.mf -o result
+        says "pairs are cold"
+        run -0 $tool -q model.mf test.mf -o result
+        [ -z "$output" ]
+    done
+    run -0 mf-eval -q model.mf counted.mf
+    says "the test values average 1,"
+}
+
 @test "mf-predict finds its columns by name" {
     printf 'film;note;who\n2;x;1\n' | mf-predict -q model.mf --columns who,film >named.csv
     printf '1,2\n' | mf-predict -q model.mf | cmp - named.csv
