@@ -221,3 +221,34 @@ const char *mf_batch_read(mf_batch *b, const char *at, const char *end, float *v
     if (b->n_rows == 0 || !rows_are_plain(b) || !read_columns(b, values, times, seen)) return NULL;
     return at + b->ends[b->n_rows * b->dialect->widest];
 }
+
+/* The value of a plain number of up to eight digits, or UINT64_MAX. */
+static inline uint64_t small_number(mf_text id)
+{
+    if (id.length > 8 || (*id.bytes == '0' && id.length > 1)) return UINT64_MAX;
+    return (uint64_t)mf_leading_digits(id.bytes, id.length);
+}
+
+void mf_batch_number(int32_t *numbers, mf_text *ids, int count, const mf_axis *axis)
+{
+    int32_t *known = axis->known, found[MF_BATCH_ROWS];
+    uint64_t n_known = axis->n_known;
+    if (small_number(ids[0]) >= n_known) {
+        mf_interner_add_all(axis->interner, numbers, ids, count);
+        return;
+    }
+    int n_missed = 0, missed[MF_BATCH_ROWS];
+    for (int r = 0; r < count; r++) {
+        uint64_t value = small_number(ids[r]);
+        numbers[r] = value < n_known ? __atomic_load_n(&known[value], __ATOMIC_RELAXED) - 1 : -1;
+        if (numbers[r] >= 0) continue;
+        ids[n_missed] = ids[r];
+        missed[n_missed++] = r;
+    }
+    mf_interner_add_all(axis->interner, found, ids, n_missed);
+    for (int i = 0; i < n_missed; i++) {
+        uint64_t value = small_number(ids[i]);
+        numbers[missed[i]] = found[i];
+        if (value < n_known) __atomic_store_n(&known[value], found[i] + 1, __ATOMIC_RELAXED);
+    }
+}

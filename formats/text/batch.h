@@ -3,6 +3,7 @@
 #ifndef MF_FORMATS_TEXT_BATCH_H
 #define MF_FORMATS_TEXT_BATCH_H
 
+#include "base/interner.h"
 #include "formats/text/dialect.h"
 
 enum { MF_BATCH_BYTES = 4096, MF_BATCH_ROWS = 256, MF_MEMO_BITS = 10 };
@@ -20,6 +21,17 @@ typedef struct {
     uint64_t memo_spellings[1 << MF_MEMO_BITS];
     float memo_values[1 << MF_MEMO_BITS];
 } mf_batch;
+
+/* One axis's IDs. Those that are small plain numbers, as most are, find their number in a dense array, which
+ * is several times smaller than the interner's slots. The threads share it and fill it as they go. */
+typedef struct {
+    mf_interner *interner;
+    int32_t *known; /* [n_known]; the interner's number plus one, or 0 */
+    uint64_t n_known;
+} mf_axis;
+
+/* Numbers a batch's users or items, and overwrites `ids`. */
+void mf_batch_number(int32_t *numbers, mf_text *ids, int count, const mf_axis *axis);
 
 /* `out` is zeroed. */
 void mf_batch_start(mf_batch *out, const mf_dialect *dialect, const mf_text_options *options);

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/numbers.h"
-#include "formats/text/batch.h"
 
 enum { BATCH = 64 };
 
@@ -323,14 +322,14 @@ static const char *read_singly(reader *r, const char *at, const char *limit, con
 }
 
 /* Gives the start of the next row, or NULL if these must be read singly. */
-static const char *read_batch(reader *r, const char *at, const char *end)
+static const char *read_batch(reader *r, const mf_row_job *job, const char *at, const char *end)
 {
     mf_batch *b = &r->batch;
     const char *next =
         mf_batch_read(b, at, end, r->values + r->count, r->times ? r->times + r->count : NULL, r->seen);
     if (!next) return NULL;
-    mf_interner_add_all(r->users.interner, r->users.numbers, b->users, b->n_rows);
-    mf_interner_add_all(r->items.interner, r->items.numbers, b->items, b->n_rows);
+    mf_batch_number(r->users.numbers, b->users, b->n_rows, &job->users);
+    mf_batch_number(r->items.numbers, b->items, b->n_rows, &job->items);
     r->users.numbers += b->n_rows;
     r->items.numbers += b->n_rows;
     r->count += b->n_rows;
@@ -350,8 +349,8 @@ void mf_rows_read(mf_chunk_result *result, const mf_chunk *chunk, const mf_row_j
     reader r = {.dialect = job->dialect,
                 .options = job->options,
                 .result = result,
-                .users = {.interner = job->users, .numbers = e->rows + from},
-                .items = {.interner = job->items, .numbers = e->columns + from},
+                .users = {.interner = job->users.interner, .numbers = e->rows + from},
+                .items = {.interner = job->items.interner, .numbers = e->columns + from},
                 .values = e->values + from,
                 .times = e->times && job->dialect->columns[MF_ROLE_TIME] >= 0 ? e->times + from : NULL,
                 .columns = e->columns + from,
@@ -361,7 +360,7 @@ void mf_rows_read(mf_chunk_result *result, const mf_chunk *chunk, const mf_row_j
     mf_splitter_start(&r.splitter, job->dialect->syntax);
     mf_batch_start(&r.batch, job->dialect, job->options);
     for (const char *at = chunk->begin; at < chunk->end && !result->tally.fatal.line;) {
-        const char *next = at > chunk->begin ? read_batch(&r, at, chunk->end) : NULL;
+        const char *next = at > chunk->begin ? read_batch(&r, job, at, chunk->end) : NULL;
         at = next
                  ? next
                  : read_singly(&r, at, at + (at > chunk->begin ? mf_min(MF_BATCH_BYTES, chunk->end - at) : 1),

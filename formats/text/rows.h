@@ -2,7 +2,7 @@
 #ifndef MF_FORMATS_TEXT_ROWS_H
 #define MF_FORMATS_TEXT_ROWS_H
 
-#include "base/interner.h"
+#include "formats/text/batch.h"
 #include "formats/text/chunks.h"
 #include "formats/text/dialect.h"
 
@@ -50,7 +50,7 @@ void mf_tally_add(mf_tally *total, const mf_tally *next);
 typedef struct {
     const mf_dialect *dialect;
     const mf_text_options *options;
-    mf_interner *users, *items;
+    mf_axis users, items;
     mf_entries *entries;
 } mf_row_job;
 

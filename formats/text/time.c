@@ -5,6 +5,7 @@
 #include <strings.h>
 #include <time.h>
 
+#include "formats/text/bytes.h"
 #include "formats/text/number.h"
 
 const char *const mf_time_spelling_names[] = {"seconds", "ms",  "us",     "ns",   "ymd",
@@ -50,18 +51,6 @@ static int64_t take_fraction(cursor *c)
     for (int n = take_digits(c, 9, &fraction); n < 9; n++) fraction *= 10;
     while (c->at < c->end && mf_is_digit(*c->at)) c->at++;
     return fraction;
-}
-
-/* The value of the first n of the eight bytes at `at`, or -1 if any of those is not a digit. */
-static inline int64_t leading_digits(const char *at, size_t n)
-{
-    uint64_t word;
-    memcpy(&word, at, sizeof word);
-    word = (word ^ 0x3030303030303030U) << 8 * (8 - n);
-    if (((word + 0x0606060606060606U) | word) & 0xf0f0f0f0f0f0f0f0U) return -1;
-    word = (word * 2561 >> 8) & 0x00ff00ff00ff00ffU;     /* pairs: 10 * 2^8 + 1 */
-    word = (word * 6553601 >> 16) & 0x0000ffff0000ffffU; /* fours: 100 * 2^16 + 1 */
-    return (int64_t)(word * 42949672960001U >> 32);      /* 10000 * 2^32 + 1 */
 }
 
 static mf_time_spelling unit_by_size(uint64_t whole)
@@ -234,8 +223,8 @@ uint32_t mf_parse_times(int64_t *out, const mf_text *texts, int count, mf_time_s
     for (int i = 0; i < count; i++) {
         /* The usual spellings, 9 to 16 digits, take no loop. */
         size_t n_high = texts[i].length - 8;
-        int64_t high = n_high - 1 < 8 ? leading_digits(texts[i].bytes, n_high) : -1;
-        int64_t low = high > 0 ? leading_digits(texts[i].bytes + n_high, 8) : -1,
+        int64_t high = n_high - 1 < 8 ? mf_leading_digits(texts[i].bytes, n_high) : -1;
+        int64_t low = high > 0 ? mf_leading_digits(texts[i].bytes + n_high, 8) : -1,
                 whole = high * 100000000 + low;
         mf_time_spelling unit = unit_by_size((uint64_t)whole);
         if (low >= 0 && (spelling == MF_TIME_GUESS || spelling == unit)) {

@@ -9,11 +9,14 @@
 
 enum { CHUNKS_PER_THREAD = 8, MAPPED_CHUNK = 4 << 20, SMALLEST_CHUNK = 64 << 10, STREAM_WINDOW = 8 << 20 };
 
+enum { MOST_KNOWN = 1 << 21 };
+
 typedef struct {
     mf_text_reader *reader;
     mf_source *in;
     mf_dialect dialect;
     mf_text_file file;
+    mf_axis users, items;
     int64_t line;  /* at the window's start */
     int32_t movie; /* of the Netflix shape's last movie line */
 } pass;
@@ -93,7 +96,7 @@ static mf_status read_window(pass *p, size_t size, mf_pool *pool, mf_error *err)
         room += mf_rows_most(&chunks[c], &p->dialect);
     }
     MF_TRY(mf_text_reader_reserve(reader, room, err));
-    mf_row_job job = {&p->dialect, reader->options, &reader->users, &reader->items, &reader->entries};
+    mf_row_job job = {&p->dialect, reader->options, p->users, p->items, &reader->entries};
 #pragma omp parallel for schedule(dynamic) if (n_chunks > 1)
     for (int c = 0; c < n_chunks; c++) {
         mf_rows_read(&results[c], &chunks[c], &job);
@@ -168,6 +171,15 @@ static void drop_unwanted(mf_dialect *d, const mf_text_options *options)
     d->times_required = options->times != MF_TIME_GUESS;
 }
 
+static mf_status start_axes(pass *p, mf_error *err)
+{
+    mf_pool *pool = &p->dialect.pool;
+    uint64_t n_known = (uint64_t)mf_min((int64_t)p->in->size / 8, MOST_KNOWN);
+    p->users = (mf_axis){&p->reader->users, MF_NEW(pool, int32_t, n_known), n_known};
+    p->items = (mf_axis){&p->reader->items, MF_NEW(pool, int32_t, n_known), n_known};
+    return mf_pool_check(pool, err);
+}
+
 static mf_status judge(pass *p, int64_t first_entry, mf_error *err)
 {
     mf_entries *e = &p->reader->entries;
@@ -212,6 +224,7 @@ static mf_status read_input(pass *p, const mf_dialect *given, mf_error *err)
     skip(p, d->data_start);
     MF_TRY(mf_text_reader_admit(p->reader, p->in->name, d->value_kind, d->columns[MF_ROLE_TIME] >= 0,
                                 (int32_t[]){-1, -1}, err));
+    MF_TRY(start_axes(p, err));
     MF_TRY(read_windows(p, err));
     return judge(p, first_entry, err);
 }
