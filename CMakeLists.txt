@@ -29,6 +29,9 @@ add_compile_definitions(_GNU_SOURCE MF_VERSION="${PROJECT_VERSION}")
 # Without contraction, the data stages round alike on every processor.
 string(APPEND CMAKE_C_FLAGS " -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla"
                             " -ffp-contract=off -fno-math-errno")
+if(CMAKE_C_COMPILER_ID MATCHES Clang)
+    string(APPEND CMAKE_C_FLAGS " -Wno-pass-failed") # "omp simd" is only a hint
+endif()
 if(MFKIT_WERROR)
     string(APPEND CMAKE_C_FLAGS " -Werror")
 endif()
