@@ -55,6 +55,12 @@ END
     runs "split group train eval" -j 8
 }
 
+@test "under -j, clean finishes before the stages start" {
+    pipeline
+    runs "convert split group train eval" -j4 clean evaluate
+    [ -e out/all.mf ]
+}
+
 @test "recommendations leave out what was held out or filtered out" {
     pipeline recommend SPLIT_FLAGS="--test-share 0.4" FILTER_FLAGS="--min-value 3" VALID=0.2 TOP=80
     tail -n +2 r.csv | cut -d, -f1,2 | sort >rated
