@@ -21,6 +21,7 @@ struct mf_als_solver {
     mf_als_rows present[2], kept[2];
     int n_grams;
     float *grams;       /* [n_grams * stride * stride]; the first becomes G */
+    float *gram_diagonal; /* [width] */
     float *scratch;     /* for each thread */
     double *block_sums; /* [BLOCKS * 2 * (rank + 1)] */
     mf_pool pool;
@@ -84,6 +85,7 @@ static mf_status begin(mf_device *dev, mf_als_solver **out, const mf_als_job *jo
     s->width = (int)mf_round_up(s->rank + s->job.biases, MF_ALS_PADDING);
     s->n_grams = job->implicit ? (int)mf_min(BLOCKS, GRAM_FLOATS / (s->stride * s->stride)) : 0;
     s->grams = MF_NEW(&s->pool, float, (size_t)s->n_grams * s->stride * s->stride);
+    s->gram_diagonal = MF_NEW(&s->pool, float, s->width);
     s->scratch = MF_NEW(&s->pool, float, mf_als_scratch_size(s->width) * omp_get_max_threads());
     s->block_sums = MF_NEW(&s->pool, double, (size_t)BLOCKS * 2 * (s->rank + 1));
     MF_TRY(load_side(s, MF_USER_SIDE, err));
@@ -109,13 +111,14 @@ static void sum_gram(mf_als_solver *s, int side)
             for (int b = 0; b < n_blocks; b++) sum += s->grams[b * size + i * stride + j];
             s->grams[i * stride + j] = s->grams[j * stride + i] = (float)sum;
         }
+        s->gram_diagonal[i] = s->grams[i * stride + i];
     }
 }
 
 static mf_als_problem problem_of(const mf_als_solver *s, int side, const mf_als_half *half)
 {
     return (mf_als_problem){&s->job, half,      &s->entries[side], s->present[side], s->present[!side],
-                            s->rank, s->stride, s->width,          s->grams};
+                            s->rank, s->stride, s->width,          s->grams, s->gram_diagonal};
 }
 
 static void clear_empty_rows(mf_als_solver *s, int side, int32_t first, int32_t end)

@@ -25,6 +25,7 @@ typedef struct {
     int stride;        /* the rank, padded */
     int width;         /* the dimensions, padded; the bias is dimension `rank` */
     const float *gram; /* implicit: G, [stride * stride] */
+    const float *gram_diagonal; /* [width]; zero unless implicit */
 } mf_als_problem;
 
 /* The floats that one thread works in. */

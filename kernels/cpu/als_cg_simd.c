@@ -2,94 +2,119 @@
  * so a step costs entries x rank. Implicit rows step in groups, to share the product with G. */
 #include "kernels/cpu/als_terms.h"
 
-enum { WAYS = 4, GROUP_FLOATS = 1 << 16 /* the gathered rows of a group should stay in the cache */ };
+enum {
+    WAYS = 4,               /* dot products that run side by side */
+    BATCH = 32,             /* entries whose rows stay in the first cache between their two uses */
+    MOST_VECTORS = 8,       /* sums that are kept in registers */
+    CACHED_FLOATS = 1 << 16 /* what stays in the second cache from one step to the next */
+};
 
 /* Below these shares, the residual and a direction's curvature are rounding errors. Following them would
  * carry a singular system's solution off along its null space. */
 static const float SETTLED = 1e-13F, FLAT = 1e-6F;
+static const float LEAST_DIAGONAL = 1e-30F; /* keeps the inverse finite in a dimension that nothing uses */
+
+/* A draw is done when its squared error in each dimension is about this share of its variance. */
+static const float DRAWN = 1e-5F;
 
 /* Each array holds a vector of p->width floats for every row of the group. */
 typedef struct {
     int count;
     int32_t rows[MF_ALS_GROUP];
-    float *x, *residual, *direction, *product;
-    float *ridge, *diagonal;  /* of R and of A */
-    float *sums, *squares;    /* one vector each, for a chunk of entries */
-    float size[MF_ALS_GROUP]; /* residual' residual / diagonal; 0 once the row has settled */
-    float floor[MF_ALS_GROUP];
+    float *x, *residual, *direction;
+    float *product;            /* -A direction; zero between steps */
+    float *ridge, *diagonal;   /* of R and of A */
+    float *inverse;            /* of A's diagonal */
+    float size[MF_ALS_GROUP];  /* residual' inverse residual; 0 once the row has settled */
+    float floor[MF_ALS_GROUP]; /* the size at which it does */
 } group;
 
-/* One pass over entries: sums += (target - weight y . v) y, and, if wanted, squares += weight y^2. */
 typedef struct {
-    const float *v;
-    float *sums, *squares;
-    float targets[MF_ALS_CHUNK + WAYS], weights[MF_ALS_CHUNK + WAYS];
-} pass;
+    int count;
+    const float *y[BATCH + WAYS]; /* the last is repeated, to fill the ways */
+    float weights[BATCH], targets[BATCH], dots[BATCH];
+} batch;
 
-static inline __attribute__((always_inline)) void add_chunk(const mf_als_problem *p, pass *s, int64_t from,
-                                                            int n, const bool with_squares)
+typedef float quad __attribute__((vector_size(16), aligned(4), may_alias));
+
+static inline quad fold(mf_vector v)
 {
-    const int stride = p->stride;
-    const float *v = s->v;
-    float *sums = s->sums, *squares = s->squares;
-    float v_bias = p->job->biases ? v[p->rank] : 0, sum = 0, weight = 0;
-    for (int e = n; e < n + WAYS; e++) s->targets[e] = s->weights[e] = 0;
-    for (int e = 0; e < n; e += WAYS) {
-        const float *y[WAYS];
-        mf_vector dots[WAYS] = {0};
-        float c[WAYS], w[WAYS];
-        for (int i = 0; i < WAYS; i++) y[i] = mf_als_other_row(p, from + mf_min(e + i, n - 1));
-        for (int i = 0; i < WAYS && with_squares; i++) mf_als_prefetch(p, from + e + i);
-        for (int f = 0; f < stride; f += MF_LANES)
-            for (int i = 0; i < WAYS; i++) dots[i] += MF_VECTOR_AT(y[i] + f) * MF_VECTOR_AT(v + f);
-        for (int i = 0; i < WAYS; i++) {
-            w[i] = s->weights[e + i];
-            c[i] = (with_squares ? s->targets[e + i] : 0) - w[i] * (mf_vector_sum(dots[i]) + v_bias);
-        }
-        sum += (c[0] + c[1]) + (c[2] + c[3]);
-        weight += (w[0] + w[1]) + (w[2] + w[3]);
-        for (int f = 0; f < stride; f += MF_LANES) {
-            mf_vector y0 = MF_VECTOR_AT(y[0] + f), y1 = MF_VECTOR_AT(y[1] + f), y2 = MF_VECTOR_AT(y[2] + f),
-                      y3 = MF_VECTOR_AT(y[3] + f);
-            MF_VECTOR_AT(sums + f) += c[0] * y0 + c[1] * y1 + c[2] * y2 + c[3] * y3;
-            if (with_squares)
-                MF_VECTOR_AT(squares + f) +=
-                    w[0] * y0 * y0 + w[1] * y1 * y1 + w[2] * y2 * y2 + w[3] * y3 * y3;
-        }
-    }
-    if (p->job->biases) sums[p->rank] += sum;
-    if (p->job->biases && with_squares) squares[p->rank] += weight;
+    union {
+        mf_vector whole;
+        quad quads[MF_LANES / 4];
+    } parts = {v};
+    for (int i = 1; i < MF_LANES / 4; i++) parts.quads[0] += parts.quads[i];
+    return parts.quads[0];
 }
 
-/* Moves a chunk's sums, which leaves them zero for the next. */
-static inline void drain(float *total, float *part, int width)
+/* The sums of neighbouring lanes: a's two, then b's. */
+static inline quad add_pairs(quad a, quad b)
 {
-    for (int f = 0; f < width; f += MF_LANES) {
-        MF_VECTOR_AT(total + f) += MF_VECTOR_AT(part + f);
-        MF_VECTOR_AT(part + f) = (mf_vector){0};
+    return (quad){a[0], a[2], b[0], b[2]} + (quad){a[1], a[3], b[1], b[3]};
+}
+
+static inline void take_dots(batch *b, const float *v, int stride)
+{
+    for (int e = 0; e < b->count; e += WAYS) {
+        mf_vector sums[WAYS] = {0};
+        for (int f = 0; f < stride; f += MF_LANES)
+            for (int i = 0; i < WAYS; i++) sums[i] += MF_VECTOR_AT(b->y[e + i] + f) * MF_VECTOR_AT(v + f);
+        *(quad *)(b->dots + e) =
+            add_pairs(add_pairs(fold(sums[0]), fold(sums[1])), add_pairs(fold(sums[2]), fold(sums[3])));
     }
+}
+
+static inline __attribute__((always_inline)) void add_columns(float *out, const batch *b, const float *times,
+                                                              int first, const int n_vectors, const bool squared)
+{
+    mf_vector sums[MOST_VECTORS] = {0};
+    for (int e = 0; e < b->count; e++) {
+        for (int i = 0; i < n_vectors; i++) {
+            mf_vector y = MF_VECTOR_AT(b->y[e] + first + (size_t)i * MF_LANES);
+            if (squared) y *= y;
+            sums[i] += times[e] * y;
+        }
+    }
+    for (int i = 0; i < n_vectors; i++) MF_VECTOR_AT(out + first + (size_t)i * MF_LANES) += sums[i];
+}
+
+/* out += the sum over the batch of times y, or of times y^2. */
+static inline __attribute__((always_inline)) void add_rows(float *out, const mf_als_problem *p, const batch *b,
+                                                           const float *times, const bool squared)
+{
+    int f = 0, stride = p->stride;
+    for (; f + MOST_VECTORS * MF_LANES <= stride; f += MOST_VECTORS * MF_LANES)
+        add_columns(out, b, times, f, MOST_VECTORS, squared);
+    for (; f + 4 * MF_LANES <= stride; f += 4 * MF_LANES) add_columns(out, b, times, f, 4, squared);
+    for (; f + 2 * MF_LANES <= stride; f += 2 * MF_LANES) add_columns(out, b, times, f, 2, squared);
+    if (f < stride) add_columns(out, b, times, f, 1, squared);
+    if (!p->job->biases) return;
+    float sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (int e = 0; e < b->count; e++) sum += times[e];
+    out[p->rank] += sum;
 }
 
 /* out -= the entries' part of A v. With `diagonal`, their parts of b and of A's diagonal are added too. */
-static void add_entries(const mf_als_problem *p, const group *g, int32_t row, const float *v, float *out,
-                        float *diagonal)
+static void add_entries(const mf_als_problem *p, int32_t row, const float *v, float *out, float *diagonal)
 {
-    pass s;
-    s.v = v;
-    s.sums = g->sums;
-    s.squares = g->squares;
-    for (int64_t from = p->entries->indptr[row], end = p->entries->indptr[row + 1]; from < end;
-         from += MF_ALS_CHUNK) {
-        int n = (int)mf_min(MF_ALS_CHUNK, end - from);
-        mf_als_weights(s.weights, p, from, n);
+    int64_t from = p->entries->indptr[row], end = p->entries->indptr[row + 1];
+    bool is_cached = !diagonal && (end - from) * p->stride < 8 * (int64_t)CACHED_FLOATS;
+    float v_bias = p->job->biases ? v[p->rank] : 0;
+    for (batch b; from < end; from += BATCH) {
+        int n = b.count = (int)mf_min(BATCH, end - from);
+        for (int e = 0; e < n; e++) b.y[e] = mf_als_other_row(p, from + e);
+        for (int e = n; e < n + WAYS; e++) b.y[e] = b.y[n - 1];
+        for (int e = 0; e < n && !is_cached; e++) mf_als_prefetch(p, from + e + BATCH);
+        mf_als_weights(b.weights, p, from, n);
+        take_dots(&b, v, p->stride);
+        for (int e = 0; e < n; e++) b.dots[e] = -b.weights[e] * (b.dots[e] + v_bias);
         if (diagonal) {
-            mf_als_targets(s.targets, p, row, from, n);
-            add_chunk(p, &s, from, n, true);
-            drain(diagonal, s.squares, p->width);
-        } else {
-            add_chunk(p, &s, from, n, false);
+            mf_als_targets(b.targets, p, row, from, n);
+            for (int e = 0; e < n; e++) b.dots[e] += b.targets[e];
+            add_rows(diagonal, p, &b, b.weights, true);
         }
-        drain(out, s.sums, p->width);
+        add_rows(out, p, &b, b.dots, false);
     }
 }
 
@@ -100,32 +125,6 @@ static void subtract_gram(const mf_als_problem *p, const group *g, const float *
     mf_product m = {v, (size_t)p->width, 1, p->gram, NULL, p->width, p->rank, -1};
     m.c = out;
     for (int i = 0; i < g->count; i += MF_TILE_ROWS) mf_product_rows(&m, i, 0);
-}
-
-/* The sum of a b c over one vector. */
-static inline float weighted_dot(const float *a, const float *b, const float *c, int width)
-{
-    mf_vector sum = {0};
-    for (int f = 0; f < width; f += MF_LANES)
-        sum += MF_VECTOR_AT(a + f) * MF_VECTOR_AT(b + f) * MF_VECTOR_AT(c + f);
-    return mf_vector_sum(sum);
-}
-
-/* Takes the next direction from the residual. */
-static void turn(const mf_als_problem *p, group *g, int i, bool is_first)
-{
-    size_t at = (size_t)i * p->width;
-    float *direction = g->direction + at, *scaled = g->product + at;
-    for (int f = 0; f < p->width; f += MF_LANES)
-        MF_VECTOR_AT(scaled + f) = MF_VECTOR_AT(g->residual + at + f) / MF_VECTOR_AT(g->diagonal + at + f);
-    float size = mf_vector_dot(scaled, g->residual + at, p->width), kept = is_first ? 0 : size / g->size[i];
-    if (is_first) {
-        g->floor[i] = SETTLED * (size + weighted_dot(g->x + at, g->diagonal + at, g->x + at, p->width));
-        memset(direction, 0, (size_t)p->width * sizeof *direction);
-    }
-    for (int f = 0; f < p->width; f += MF_LANES)
-        MF_VECTOR_AT(direction + f) = MF_VECTOR_AT(scaled + f) + kept * MF_VECTOR_AT(direction + f);
-    g->size[i] = size <= g->floor[i] && isfinite(size) ? 0 : size;
 }
 
 static void start_row(const mf_als_problem *p, group *g, int i)
@@ -140,47 +139,77 @@ static void start_row(const mf_als_problem *p, group *g, int i)
     mf_als_prior(ridge, residual, p, row);
     for (int f = 0; f < width; f++) {
         residual[f] -= ridge[f] * x[f];
-        diagonal[f] = ridge[f];
+        diagonal[f] = ridge[f] + p->gram_diagonal[f];
     }
-    if (p->job->implicit)
-        for (int f = 0; f < width; f++) diagonal[f] += p->gram[(size_t)f * width + f];
-    add_entries(p, g, row, x, residual, diagonal);
-    for (int f = 0; f < width; f++) diagonal[f] = diagonal[f] > 1e-30F ? diagonal[f] : 1;
+    add_entries(p, row, x, residual, diagonal);
+    for (int f = 0; f < width; f++) g->inverse[at + f] = 1 / (diagonal[f] + LEAST_DIAGONAL);
+}
+
+/* Takes the next direction from the residual, which has this size, and `kept` times the last one. */
+static void turn(const mf_als_problem *p, group *g, int i, float size, float kept)
+{
+    size_t at = (size_t)i * p->width, end = at + p->width;
+    float *direction = g->direction, *product = g->product;
+    const float *residual = g->residual, *inverse = g->inverse;
+    for (size_t f = at; f < end; f += MF_LANES) {
+        mf_vector old = {0};
+        if (kept != 0) old = kept * MF_VECTOR_AT(direction + f);
+        MF_VECTOR_AT(direction + f) = MF_VECTOR_AT(residual + f) * MF_VECTOR_AT(inverse + f) + old;
+        MF_VECTOR_AT(product + f) = (mf_vector){0};
+    }
+    g->size[i] = size <= g->floor[i] && isfinite(size) ? 0 : size;
+}
+
+static void aim_row(const mf_als_problem *p, group *g, int i)
+{
+    mf_vector sizes = {0}, lengths = {0};
+    for (size_t f = (size_t)i * p->width, end = f + p->width; f < end; f += MF_LANES) {
+        mf_vector residual = MF_VECTOR_AT(g->residual + f), x = MF_VECTOR_AT(g->x + f);
+        sizes += residual * MF_VECTOR_AT(g->inverse + f) * residual;
+        lengths += x * MF_VECTOR_AT(g->diagonal + f) * x;
+    }
+    float size = mf_vector_sum(sizes);
+    g->floor[i] = SETTLED * (size + mf_vector_sum(lengths)) + (p->half->draws ? DRAWN * (float)p->rank : 0);
+    turn(p, g, i, size, 0);
 }
 
 /* `product` holds -G direction. */
-static void step_row(const mf_als_problem *p, group *g, int i, bool is_last)
+static void step_row(const mf_als_problem *p, group *g, int i)
 {
-    size_t at = (size_t)i * p->width;
-    const float *direction = g->direction + at;
-    float *product = g->product + at;
-    for (int f = 0; f < p->width; f += MF_LANES)
-        MF_VECTOR_AT(product + f) -= MF_VECTOR_AT(g->ridge + at + f) * MF_VECTOR_AT(direction + f);
-    add_entries(p, g, g->rows[i], direction, product, NULL);
-    float curvature = -mf_vector_dot(direction, product, p->width), length = g->size[i] / curvature;
-    if (curvature <= FLAT * weighted_dot(direction, g->diagonal + at, direction, p->width) &&
-        isfinite(curvature)) {
+    size_t at = (size_t)i * p->width, end = at + p->width;
+    float *x = g->x, *residual = g->residual, *product = g->product;
+    const float *direction = g->direction, *ridge = g->ridge, *diagonal = g->diagonal, *inverse = g->inverse;
+    add_entries(p, g->rows[i], direction + at, product + at, NULL);
+    mf_vector curvatures = {0}, lengths = {0}, sizes = {0};
+    for (size_t f = at; f < end; f += MF_LANES) {
+        mf_vector d = MF_VECTOR_AT(direction + f);
+        curvatures -= d * (MF_VECTOR_AT(product + f) -= MF_VECTOR_AT(ridge + f) * d);
+        lengths += d * MF_VECTOR_AT(diagonal + f) * d;
+    }
+    float curvature = mf_vector_sum(curvatures), step = g->size[i] / curvature;
+    if (curvature <= FLAT * mf_vector_sum(lengths) && isfinite(curvature)) {
         g->size[i] = 0;
         return;
     }
-    for (int f = 0; f < p->width; f += MF_LANES) {
-        MF_VECTOR_AT(g->x + at + f) += length * MF_VECTOR_AT(direction + f);
-        MF_VECTOR_AT(g->residual + at + f) += length * MF_VECTOR_AT(product + f);
+    for (size_t f = at; f < end; f += MF_LANES) {
+        MF_VECTOR_AT(x + f) += step * MF_VECTOR_AT(direction + f);
+        mf_vector r = MF_VECTOR_AT(residual + f) += step * MF_VECTOR_AT(product + f);
+        sizes += r * MF_VECTOR_AT(inverse + f) * r;
     }
-    if (!is_last) turn(p, g, i, false);
+    float size = mf_vector_sum(sizes);
+    turn(p, g, i, size, size / g->size[i]);
 }
 
 static void solve_group(const mf_als_problem *p, group *g)
 {
     for (int i = 0; i < g->count; i++) start_row(p, g, i);
     subtract_gram(p, g, g->x, g->residual);
-    for (int i = 0; i < g->count; i++) turn(p, g, i, true);
+    for (int i = 0; i < g->count; i++) aim_row(p, g, i);
     for (int32_t left = p->half->cg_steps, moving = 1; left > 0 && moving; left--) {
-        memset(g->product, 0, (size_t)g->count * p->width * sizeof *g->product);
         subtract_gram(p, g, g->direction, g->product);
         moving = 0;
         for (int i = 0; i < g->count; i++) {
-            if (g->size[i] != 0) step_row(p, g, i, left == 1);
+            if (g->size[i] != 0) step_row(p, g, i);
             moving += g->size[i] != 0;
         }
     }
@@ -191,7 +220,7 @@ void MF_SIMD(mf_als_solve_cg)(const mf_als_problem *p, int32_t first, int32_t en
 {
     group g;
     float **arrays[] = {&g.x,     &g.residual, &g.direction, &g.product,
-                        &g.ridge, &g.diagonal, &g.sums,      &g.squares};
+                        &g.ridge, &g.diagonal, &g.inverse};
     size_t each = (size_t)MF_ALS_GROUP * p->width;
     for (size_t a = 0; a < MF_COUNT(arrays); a++) *arrays[a] = scratch + a * each;
     memset(scratch, 0, MF_COUNT(arrays) * each * sizeof *scratch);
@@ -199,7 +228,7 @@ void MF_SIMD(mf_als_solve_cg)(const mf_als_problem *p, int32_t first, int32_t en
     const int64_t *indptr = p->entries->indptr;
     int most = p->job->implicit ? MF_ALS_GROUP : 1;
     for (int32_t row = first; row < end;) {
-        int64_t limit = indptr[row] + GROUP_FLOATS / p->stride;
+        int64_t limit = indptr[row] + CACHED_FLOATS / p->stride;
         for (g.count = 0; row < end && g.count < most && indptr[row] < limit; row++)
             if (indptr[row + 1] > indptr[row]) g.rows[g.count++] = row;
         solve_group(p, &g);

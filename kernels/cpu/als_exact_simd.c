@@ -5,6 +5,8 @@
  * earlier ones, and is left at zero. */
 static const float DEPENDENT = 4e-6F;
 
+enum { AHEAD = 8 }; /* entries, for prefetching */
+
 typedef struct {
     float *a;                   /* [width * width] */
     float *gathered, *weighted; /* [MF_ALS_CHUNK * width]: the entries' y, and those times their weights */
@@ -36,7 +38,7 @@ static void add_chunk(const mf_als_problem *p, const equations *q, int32_t row, 
     mf_als_targets(targets, p, row, from, n);
     for (int e = 0; e < n; e++) {
         float *y = q->gathered + (size_t)e * width, *weighted = q->weighted + (size_t)e * width;
-        mf_als_prefetch(p, from + e);
+        mf_als_prefetch(p, from + e + AHEAD);
         memcpy(y, mf_als_other_row(p, from + e), (size_t)p->rank * sizeof *y);
         for (int f = 0; f < width; f += MF_LANES)
             MF_VECTOR_AT(weighted + f) = weights[e] * MF_VECTOR_AT(y + f);

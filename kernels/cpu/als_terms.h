@@ -89,11 +89,11 @@ static inline const float *mf_als_other_row(const mf_als_problem *p, int64_t ent
     return p->y.factors + (size_t)p->entries->indices[entry] * p->stride;
 }
 
-/* Rows that are gathered a few entries from now; the entries of the next row serve as well. */
+/* `entry` may be in a later row, or past the last. */
 static inline void mf_als_prefetch(const mf_als_problem *p, int64_t entry)
 {
-    enum { AHEAD = 8, LINE = 16 };
-    const float *y = mf_als_other_row(p, mf_min(entry + AHEAD, p->entries->n_entries - 1));
+    enum { LINE = 16 };
+    const float *y = mf_als_other_row(p, mf_min(entry, p->entries->n_entries - 1));
     for (int f = 0; f < p->stride; f += LINE) __builtin_prefetch(y + f);
 }
 
