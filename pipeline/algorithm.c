@@ -12,7 +12,7 @@ const mf_algorithm *mf_algorithm_of(const mf_train_settings *s)
     };
     /* With one side fixed, SGD's objective is a ridge regression for each row of the other. */
     if (s->algorithm == MF_ALGORITHM_SGD && s->update != MF_UPDATE_BOTH) return &mf_als_algorithm;
-    return algorithms[s->algorithm];
+    return s->repeats_priors ? &mf_posterior_algorithm : algorithms[s->algorithm];
 }
 
 static bool all_equal(const mf_matrix *m)
@@ -25,6 +25,8 @@ static bool all_equal(const mf_matrix *m)
 static mf_algorithm_choice choose_for_model(const mf_model *init)
 {
     int named = mf_choice_of(mf_algorithm_names, init->algorithm);
+    /* An exported model has lost its priors, and a few new rows could not estimate them. */
+    if (named == MF_ALGORITHM_BAYES && init->noise_precision == 0) return MF_ALGORITHM_ALS;
     if (named > MF_ALGORITHM_AUTO) return (mf_algorithm_choice)named;
     return init->score_kind == MF_SCORE_PREFERENCE ? MF_ALGORITHM_IALS : MF_ALGORITHM_ALS;
 }

@@ -42,6 +42,7 @@ typedef struct {
 } mf_algorithm;
 
 extern const mf_algorithm mf_sgd_algorithm, mf_als_algorithm, mf_bayes_algorithm, mf_ials_algorithm;
+extern const mf_algorithm mf_posterior_algorithm;
 
 const mf_algorithm *mf_algorithm_of(const mf_train_settings *s); /* not for MF_ALGORITHM_AUTO */
 

@@ -1,14 +1,18 @@
 /* Alternating least squares on ratings, with a ridge of lambda times each row's count. */
-#include <stdlib.h>
-
 #include "pipeline/alternating.h"
 
 enum { CG_STEPS = 3, USUAL_EPOCHS = 25 };
 
-static double knob(const char *name, double otherwise)
-{
-    return getenv(name) ? atof(getenv(name)) : otherwise;
-}
+static const double START_LENGTH = 0.5;
+
+/* A bias is fitted as if its row had this many more entries, all at the mean. It fades with a lambda near 0.
+ */
+static const double BIAS_RIDGE = 3, MOST_BIAS_RIDGE_PER_LAMBDA = 100;
+
+/* Lambda removes the directions whose singular value, in the count-weighted matrix, lies below it. Noise
+ * reaches the sparseness times its deviation, which is below 1; half of that also spares the weak real
+ * directions. */
+static const double LAMBDA_PER_SPARSENESS = 0.5;
 
 typedef struct {
     mf_alternating alternating;
@@ -26,10 +30,10 @@ static mf_status begin(void *state, const mf_fit *fit, mf_error *err)
     als_state *als = state;
     mf_alternating *a = &als->alternating;
     double lambda = fit->settings->lambda;
-    MF_TRY(mf_alternating_prepare(a, fit, knob("LEN", 0.5), err));
+    MF_TRY(mf_alternating_prepare(a, fit, START_LENGTH, err));
     set_ridge(a->ridge[MF_USER_SIDE], &fit->model->users, lambda);
     set_ridge(a->ridge[MF_ITEM_SIDE], &fit->model->items, lambda);
-    als->precision[fit->model->rank] = (float)fmin(knob("BR", 3), 100 * lambda);
+    als->precision[fit->model->rank] = (float)fmin(BIAS_RIDGE, MOST_BIAS_RIDGE_PER_LAMBDA * lambda);
     return mf_alternating_begin(a, fit, err);
 }
 
@@ -52,7 +56,7 @@ static void set_defaults(const mf_fit *fit)
 {
     mf_train_settings *s = fit->settings;
     if (s->lambda < 0)
-        s->lambda = mf_tidy(knob("LS", 0.5) *
+        s->lambda = mf_tidy(LAMBDA_PER_SPARSENESS *
                             mf_model_sparseness(s->update == MF_UPDATE_BOTH ? fit->model : fit->init));
     mf_alternating_defaults(fit, CG_STEPS, s->update != MF_UPDATE_BOTH);
 }

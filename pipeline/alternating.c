@@ -35,7 +35,7 @@ mf_status mf_alternating_solve(mf_alternating *a, mf_als_half half, mf_error *er
     return a->job.solves[half.side] ? a->operations->solve(a->solver, &half, err) : MF_OK;
 }
 
-static mf_status overflowed(const mf_alternating *a, mf_error *err)
+mf_status mf_alternating_overflow(const mf_alternating *a, mf_error *err)
 {
     return mf_fail(err, MF_EDATA, "the factors outgrew 32-bit floats; %s",
                    a->settings->algorithm == MF_ALGORITHM_BAYES ? "remove the far outliers among the values"
@@ -45,16 +45,24 @@ static mf_status overflowed(const mf_alternating *a, mf_error *err)
 mf_status mf_alternating_score(mf_alternating *a, bool kept, float *scores, mf_error *err)
 {
     MF_TRY(a->operations->score(a->solver, kept, scores, err));
-    return mf_restore_scores(scores, a->job.valid.count, a->job.model) ? MF_OK : overflowed(a, err);
+    return mf_restore_scores(scores, a->job.valid.count, a->job.model) ? MF_OK
+                                                                       : mf_alternating_overflow(a, err);
+}
+
+mf_status mf_alternating_restore(const mf_alternating *a, mf_error *err)
+{
+    mf_model *model = a->job.model;
+    if (a->job.solves[MF_USER_SIDE] && !mf_restore_side(&model->users, model))
+        return mf_alternating_overflow(a, err);
+    if (a->job.solves[MF_ITEM_SIDE] && !mf_restore_side(&model->items, model))
+        return mf_alternating_overflow(a, err);
+    return MF_OK;
 }
 
 static mf_status fetch(mf_alternating *a, bool kept, mf_error *err)
 {
-    mf_model *model = a->job.model;
     MF_TRY(a->operations->fetch(a->solver, kept, err));
-    if (a->job.solves[MF_USER_SIDE] && !mf_restore_side(&model->users, model)) return overflowed(a, err);
-    if (a->job.solves[MF_ITEM_SIDE] && !mf_restore_side(&model->items, model)) return overflowed(a, err);
-    return MF_OK;
+    return mf_alternating_restore(a, err);
 }
 
 mf_status mf_alternating_show(void *state, mf_error *err)

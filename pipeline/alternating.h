@@ -28,6 +28,10 @@ MF_MUST_USE mf_status mf_alternating_solve(mf_alternating *a, mf_als_half half, 
 /* In the input's units, from the kept rows or the present ones. */
 MF_MUST_USE mf_status mf_alternating_score(mf_alternating *a, bool kept, float *scores, mf_error *err);
 
+/* Brings the model's solved sides to the input's units. */
+MF_MUST_USE mf_status mf_alternating_restore(const mf_alternating *a, mf_error *err);
+MF_MUST_USE mf_status mf_alternating_overflow(const mf_alternating *a, mf_error *err); /* always fails */
+
 mf_status mf_alternating_show(void *state, mf_error *err);
 mf_status mf_alternating_keep(void *state, mf_error *err);
 mf_status mf_alternating_finish(void *state, mf_error *err);

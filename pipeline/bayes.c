@@ -1,28 +1,33 @@
 /* Bayesian MF with diagonal priors, by Gibbs sampling. The model is the mean of the sweeps after a burn-in.
  */
-#include <stdlib.h>
 #include <string.h>
 
 #include "pipeline/alternating.h"
+#include "pipeline/gauge.h"
+#include "pipeline/scoring.h"
+#include "pipeline/standardised.h"
 
-enum { CG_STEPS = 4, SWEEPS = 120, BURN_IN = 20, DIMENSIONS = MF_MAX_RANK + 1 };
+enum { CG_STEPS = 6, SWEEPS = 120, BURN_IN = 20, DIMENSIONS = MF_MAX_RANK + 1 };
 enum { FOR_SWEEPS = 2 };                  /* the seed's stream */
 enum { FOR_ROWS, FOR_PRIORS, FOR_NOISE }; /* a sweep's streams */
 
-static const double START_DEVIATION = 0.1, START_TAU = 2;
+/* The factors rotate as the chain runs, which would shrink their mean. So the device averages a block of
+ * sweeps, and the host averages the blocks' scores. A sweep turns them by about the root of rank / rows. */
+enum { SHORTEST_BLOCK = 5, BLOCK_PER_ROWS_OVER_RANK = 8 };
 
-static double knob(const char *name, double otherwise)
-{
-    return getenv(name) ? atof(getenv(name)) : otherwise;
-}
+static const double START_DEVIATION = 0.1, START_TAU = 2;
 
 typedef struct {
     mf_alternating alternating;
-    bool samples;   /* false when an earlier model's priors are given: then a row is its posterior mean */
-    int32_t n_kept; /* sweeps in the mean */
+    const mf_compute *compute;
     double tau, n_rows[2];
     float precision[2][DIMENSIONS], mean[2][DIMENSIONS];
     double sums[DIMENSIONS], squares[DIMENSIONS];
+    int32_t block;              /* its length; 0 when a fixed side prevents rotation */
+    int32_t n_kept;             /* sweeps in the device's mean */
+    int32_t n_merged;           /* sweeps in `merged` */
+    mf_model merged;            /* factors and biases only, standardised */
+    bool has_ended, is_settled; /* the last sweep has run; the model holds the result */
 } bayes_state;
 
 /* Marsaglia and Tsang's method, for a shape of at least 1 and rate 1. */
@@ -36,15 +41,72 @@ static double draw_gamma(uint64_t key, double shape)
     }
 }
 
-static bool repeats_priors(const mf_fit *fit)
+static mf_status begin(void *state, const mf_fit *fit, mf_error *err)
 {
-    return fit->settings->update != MF_UPDATE_BOTH && fit->init->noise_precision > 0;
+    bayes_state *b = state;
+    mf_model *model = fit->model;
+    b->compute = fit->compute;
+    b->tau = START_TAU;
+    b->n_rows[MF_USER_SIDE] = mf_model_warm_rows(&model->users);
+    b->n_rows[MF_ITEM_SIDE] = mf_model_warm_rows(&model->items);
+    if (fit->settings->update == MF_UPDATE_BOTH) {
+        int64_t rows = (int64_t)(b->n_rows[MF_USER_SIDE] + b->n_rows[MF_ITEM_SIDE]);
+        b->block =
+            (int32_t)mf_clamp(BLOCK_PER_ROWS_OVER_RANK * rows / model->rank, SHORTEST_BLOCK, INT32_MAX);
+        model->users.prior = MF_NEW(&model->pool, float, 2 * (model->rank + 1));
+        model->items.prior = MF_NEW(&model->pool, float, 2 * (model->rank + 1));
+        MF_TRY(mf_pool_check(&model->pool, err));
+    }
+    MF_TRY(mf_alternating_prepare(&b->alternating, fit, START_DEVIATION * sqrt(model->rank), err));
+    return mf_alternating_begin(&b->alternating, fit, err);
 }
 
-static void load_prior(bayes_state *b, mf_side side, const float *stored, size_t n)
+/* A dimension that nothing needs keeps a variance of 2 rate / n. With few rows for the rank, those would
+ * together drown the signal, so the rate is lowered until they hold 1/4. */
+static double prior_rate(double n, int32_t f, int32_t rank)
 {
-    memcpy(b->precision[side], stored, n * sizeof *stored);
-    memcpy(b->mean[side], stored + n, n * sizeof *stored);
+    return f == rank ? 1 : fmin(1, n / (8.0 * rank));
+}
+
+/* In the first sweep a dimension may be all zero: the biases, or one that an earlier model left unused. Its
+ * precision would be about half the number of rows, which the chain takes thousands of sweeps to leave. */
+static mf_status draw_prior(bayes_state *b, mf_side side, uint64_t key, bool is_first, mf_error *err)
+{
+    const mf_alternating *a = &b->alternating;
+    double n = b->n_rows[side], most = is_first ? 1 / (START_DEVIATION * START_DEVIATION) : INFINITY;
+    MF_TRY(a->operations->moments(a->solver, side, &(mf_als_moments){b->sums, b->squares}, err));
+    for (int32_t f = 0; f <= a->job.model->rank; f++) {
+        uint64_t own = mf_random(key, f);
+        double centre = b->sums[f] / n, spread = fmax(0, b->squares[f] - centre * b->sums[f]);
+        double precision = fmin(most, draw_gamma(mf_random(own, 0), 1 + n / 2) /
+                                          (prior_rate(n, f, a->job.model->rank) + spread / 2));
+        b->precision[side][f] = (float)precision;
+        b->mean[side][f] = (float)(centre + mf_random_normal(own, 1) / sqrt(n * precision));
+    }
+    return MF_OK;
+}
+
+static mf_status draw_side(bayes_state *b, mf_side side, uint64_t sweep_key, bool is_first, mf_error *err)
+{
+    MF_TRY(draw_prior(b, side, mf_random(mf_random(sweep_key, FOR_PRIORS), side), is_first, err));
+    mf_als_half half = {.side = side,
+                        .tau = (float)b->tau,
+                        .precision = b->precision[side],
+                        .mean = b->mean[side],
+                        .draws = true,
+                        .key = mf_random(mf_random(sweep_key, FOR_ROWS), side)};
+    return mf_alternating_solve(&b->alternating, half, err);
+}
+
+static mf_status draw_noise(bayes_state *b, uint64_t key, mf_epoch_record *record, mf_error *err)
+{
+    const mf_alternating *a = &b->alternating;
+    double squares, n = (double)a->job.ratings->n_entries;
+    MF_TRY(a->operations->squared_error(a->solver, &squares, err));
+    if (!isfinite(squares)) return mf_alternating_overflow(a, err);
+    record->train_rmse = sqrt(squares / n) * a->job.model->scale;
+    b->tau = draw_gamma(key, 1 + n / 2) / (1 + squares / 2);
+    return MF_OK;
 }
 
 /* Moves the model's priors towards the present ones. */
@@ -62,90 +124,89 @@ static void record_priors(const bayes_state *b, double weight)
     }
 }
 
-static mf_status begin(void *state, const mf_fit *fit, mf_error *err)
+/* `to` has the shape of `from`. */
+static void copy_rows(mf_model *to, const mf_model *from)
 {
-    bayes_state *b = state;
-    mf_model *model = fit->model;
-    size_t n = (size_t)model->rank + 1;
-    MF_TRY(
-        mf_alternating_prepare(&b->alternating, fit, knob("BLEN", START_DEVIATION * sqrt(model->rank)), err));
-    model->users.prior = MF_NEW(&model->pool, float, 2 * n);
-    model->items.prior = MF_NEW(&model->pool, float, 2 * n);
-    MF_TRY(mf_pool_check(&model->pool, err));
-    b->n_rows[MF_USER_SIDE] = mf_model_warm_rows(&model->users);
-    b->n_rows[MF_ITEM_SIDE] = mf_model_warm_rows(&model->items);
-    b->samples = !repeats_priors(fit);
-    b->tau = b->samples ? START_TAU : fit->init->noise_precision;
-    if (!b->samples) {
-        load_prior(b, MF_USER_SIDE, fit->init->users.prior, n);
-        load_prior(b, MF_ITEM_SIDE, fit->init->items.prior, n);
-    }
-    return mf_alternating_begin(&b->alternating, fit, err);
+    size_t users = (size_t)from->users.ids.count * sizeof(float),
+           items = (size_t)from->items.ids.count * sizeof(float);
+    memcpy(to->users.factors, from->users.factors, users * from->rank);
+    memcpy(to->users.bias, from->users.bias, users);
+    memcpy(to->items.factors, from->items.factors, items * from->rank);
+    memcpy(to->items.bias, from->items.bias, items);
 }
 
-/* In the first sweep a dimension may be all zero: the biases, or one that an earlier model left unused. Its
- * precision would be about half the number of rows, which the chain takes thousands of sweeps to leave. */
-static mf_status draw_prior(bayes_state *b, mf_side side, uint64_t key, bool is_first, mf_error *err)
+static mf_status merge_block(bayes_state *b, mf_error *err)
 {
     const mf_alternating *a = &b->alternating;
-    double n = b->n_rows[side], most = is_first ? 1 / (START_DEVIATION * START_DEVIATION) : INFINITY;
-    MF_TRY(a->operations->moments(a->solver, side, &(mf_als_moments){b->sums, b->squares}, err));
-    for (int32_t f = 0; f <= a->job.model->rank; f++) {
-        uint64_t own = mf_random(key, f);
-        double centre = b->sums[f] / n, spread = fmax(0, b->squares[f] - centre * b->sums[f]);
-        double precision = fmin(most, draw_gamma(mf_random(own, 0), 1 + n / 2) / (1 + spread / 2));
-        b->precision[side][f] = (float)precision;
-        b->mean[side][f] = (float)(centre + mf_random_normal(own, 1) / sqrt(n * precision));
-    }
+    const mf_model *block = a->job.model;
+    int32_t n = b->n_kept;
+    MF_TRY(a->operations->fetch(a->solver, true, err));
+    b->n_merged += n;
+    b->n_kept = 0;
+    if (b->n_merged > n) return mf_blend_scores(&b->merged, block, (double)n / b->n_merged, err);
+    MF_TRY(mf_model_alloc(&b->merged, &block->users.ids, &block->items.ids, block->rank, err));
+    copy_rows(&b->merged, block);
     return MF_OK;
 }
 
-static mf_status draw_side(bayes_state *b, mf_side side, uint64_t sweep_key, bool is_first, mf_error *err)
-{
-    if (b->samples)
-        MF_TRY(draw_prior(b, side, mf_random(mf_random(sweep_key, FOR_PRIORS), side), is_first, err));
-    mf_als_half half = {.side = side,
-                        .tau = (float)b->tau,
-                        .precision = b->precision[side],
-                        .mean = b->mean[side],
-                        .draws = b->samples,
-                        .key = mf_random(mf_random(sweep_key, FOR_ROWS), side)};
-    return mf_alternating_solve(&b->alternating, half, err);
-}
-
-static mf_status draw_noise(bayes_state *b, uint64_t key, mf_epoch_record *record, mf_error *err)
+/* The priors are those of the first block, whose orientation the mean has. */
+static mf_status add_sweep(bayes_state *b, mf_error *err)
 {
     const mf_alternating *a = &b->alternating;
-    double squares, n = (double)a->job.ratings->n_entries;
-    MF_TRY(a->operations->squared_error(a->solver, &squares, err));
-    if (!isfinite(squares))
-        return mf_fail(err, MF_EDATA,
-                       "sweep %d outgrew 32-bit floats; remove the far outliers among the values",
-                       record->epoch);
-    record->train_rmse = sqrt(squares / n) * a->job.model->scale;
-    if (b->samples) b->tau = draw_gamma(key, 1 + n / 2) / (1 + squares / 2);
-    return MF_OK;
+    double weight = 1.0 / ++b->n_kept;
+    if (b->block && b->n_merged == 0) record_priors(b, weight);
+    MF_TRY(a->operations->keep(a->solver, (float)weight, err));
+    bool ends_block = b->has_ended ? b->n_merged > 0 : b->n_kept == b->block;
+    return ends_block ? merge_block(b, err) : MF_OK;
 }
 
 static mf_status step(void *state, mf_epoch_record *record, mf_error *err)
 {
     bayes_state *b = state;
-    const mf_alternating *a = &b->alternating;
-    uint64_t key = mf_random(mf_random((uint64_t)a->settings->seed, FOR_SWEEPS), record->epoch);
+    const mf_train_settings *s = b->alternating.settings;
+    uint64_t key = mf_random(mf_random((uint64_t)s->seed, FOR_SWEEPS), record->epoch);
     MF_TRY(draw_side(b, MF_USER_SIDE, key, record->epoch == 1, err));
     MF_TRY(draw_side(b, MF_ITEM_SIDE, key, record->epoch == 1, err));
     MF_TRY(draw_noise(b, mf_random(key, FOR_NOISE), record, err));
-    if (b->samples && record->epoch <= mf_min(knob("BURN", BURN_IN), a->settings->epochs / 2)) return MF_OK;
-    double weight = b->samples ? 1.0 / (b->n_kept + 1) : 1;
-    b->n_kept++;
-    record_priors(b, weight);
-    return a->operations->keep(a->solver, (float)weight, err);
+    b->has_ended = record->epoch == s->epochs;
+    return record->epoch > mf_min(BURN_IN, s->epochs / 2) ? add_sweep(b, err) : MF_OK;
 }
 
+/* The chain shifts the factors freely, while a cold row is zero: centring makes that the prior's mean. */
+static mf_status finish(void *state, mf_error *err)
+{
+    bayes_state *b = state;
+    const mf_alternating *a = &b->alternating;
+    mf_model *model = a->job.model;
+    if (b->is_settled) return MF_OK;
+    b->is_settled = true;
+    if (b->n_merged)
+        copy_rows(model, &b->merged);
+    else
+        MF_TRY(a->operations->fetch(a->solver, true, err));
+    if (b->block && a->job.biases) {
+        int32_t means = model->rank + 1;
+        double shift = mf_centre_rows(model, model->users.prior + means, model->items.prior + means);
+        model->mean = (float)(model->mean + model->scale * shift);
+    }
+    return mf_alternating_restore(a, err);
+}
+
+/* Scores the mean so far, or in the burn-in the present draw. After the last sweep it is the very model. */
 static mf_status score(void *state, float *scores, mf_error *err)
 {
     bayes_state *b = state;
-    return mf_alternating_score(&b->alternating, b->n_kept > 0, scores, err);
+    const mf_als_job *job = &b->alternating.job;
+    const mf_compute *compute = b->compute;
+    if (b->has_ended && b->block) {
+        MF_TRY(finish(state, err));
+        return mf_score_pairs(scores, compute, job->model, &job->valid, err);
+    }
+    if (b->n_merged == 0) return mf_alternating_score(&b->alternating, b->n_kept > 0, scores, err);
+    MF_TRY(mf_score_pairs(scores, compute, &b->merged, &job->valid, err));
+    return mf_restore_scores(scores, job->valid.count, job->model)
+               ? MF_OK
+               : mf_alternating_overflow(&b->alternating, err);
 }
 
 /* Every sweep has been added to the mean already. */
@@ -156,10 +217,17 @@ static mf_status keep(void *state, mf_error *err)
     return MF_OK;
 }
 
+static void end(void *state)
+{
+    bayes_state *b = state;
+    mf_model_free(&b->merged);
+    mf_alternating_end(state);
+}
+
 static void set_defaults(const mf_fit *fit)
 {
     mf_train_settings *s = fit->settings;
-    mf_alternating_defaults(fit, CG_STEPS, repeats_priors(fit));
+    mf_alternating_defaults(fit, CG_STEPS, false);
     if (s->epochs < 0) s->epochs = SWEEPS;
 }
 
@@ -177,6 +245,6 @@ const mf_algorithm mf_bayes_algorithm = {
     .step = step,
     .score = score,
     .keep = keep,
-    .finish = mf_alternating_finish,
-    .end = mf_alternating_end,
+    .finish = finish,
+    .end = end,
 };

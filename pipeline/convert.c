@@ -182,7 +182,7 @@ static mf_status name_axes(mf_matrix *m, const mf_conversion *job, mf_error *err
     return job->item_ids ? mf_ids_label(&m->items, &m->pool, job->item_ids, err) : MF_OK;
 }
 
-static mf_status load(mf_matrix *out, const char *path, mf_conversion *job, mf_error *err)
+mf_status mf_convert_load(mf_matrix *out, const char *path, mf_conversion *job, mf_error *err)
 {
     input in;
     mf_status status = open_input(&in, path, job, err);
@@ -234,7 +234,7 @@ mf_status mf_convert(mf_matrix *written, mf_conversion *job, mf_error *err)
 {
     if (job->layout != MF_GUESS && !job->to->has_layouts)
         return mf_fail(err, MF_EUSAGE, "--to %s has no --layout", job->to->name);
-    job->load = load;
+    job->load = mf_convert_load;
     if (job->to->write_job) return job->to->write_job(job, err);
     input first;
     mf_model model = {0};

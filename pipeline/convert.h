@@ -8,4 +8,7 @@
  * for a model, and for a format that loads its own inputs. */
 MF_MUST_USE mf_status mf_convert(mf_matrix *written, mf_conversion *job, mf_error *err);
 
+/* Reads one matrix of any format as CSR, under the job's flags. */
+MF_MUST_USE mf_status mf_convert_load(mf_matrix *out, const char *path, mf_conversion *job, mf_error *err);
+
 #endif

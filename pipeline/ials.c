@@ -1,7 +1,5 @@
 /* ALS on implicit feedback: every pair is fitted, to 1 where there is an entry and to 0 elsewhere, and an
  * entry counts 1 + alpha x its weight times. */
-#include <stdlib.h>
-
 #include "base/layout.h"
 #include "pipeline/alternating.h"
 #include "pipeline/summary.h"
@@ -10,12 +8,12 @@
 enum { CG_STEPS = 3, EPOCHS = 15, RANK = 128 };
 
 /* Beyond it, the absent entries vanish in fp32's rounding of the present ones. */
-static const double MOST_CONFIDENCE = 1e8;
+static const double MOST_CONFIDENCE = 1e8, MOST_ALPHA = 1e9;
 
-static double knob(const char *name, double otherwise)
-{
-    return getenv(name) ? atof(getenv(name)) : otherwise;
-}
+/* By default the entries together count for this share of all the pairs. */
+static const double ENTRIES_SHARE = 0.05;
+
+static const double START_LENGTH = 0.1;
 
 typedef struct {
     mf_alternating alternating;
@@ -30,12 +28,27 @@ static void set_ridge(float *ridge, const mf_model_side *side, const mf_model_si
         ridge[row] = (float)(s->lambda * pow((double)side->counts[row] + absent, s->nu));
 }
 
-/* The two defaults that depend on the weights. */
-static void set_objective(mf_train_settings *s, const mf_model *model, double total_weight)
+/* The ridge removes the directions whose singular value lies below it. Entries at random places, each
+ * weighted by its confidence, would reach the root of that times the sum of the roots of the two sides' mean
+ * counts, so that is a typical row's ridge. On tiny data it is capped at half of what the strongest direction
+ * has at least. */
+static double default_lambda(const mf_train_settings *s, double users, double items, double entries,
+                             double mean_weight)
 {
-    double users = mf_model_warm_rows(&model->users), items = mf_model_warm_rows(&model->items);
-    if (s->alpha <= 0) s->alpha = mf_tidy(knob("AS", 0.05) * users * items / total_weight);
-    if (s->lambda < 0) s->lambda = 0.03;
+    double per_user = entries / users, per_item = entries / items, confidence = 1 + s->alpha * mean_weight;
+    double ridge = fmin(sqrt(confidence) * (sqrt(per_user) + sqrt(per_item)),
+                        confidence * sqrt(per_user * per_item) / 2);
+    return mf_tidy(ridge / pow((per_user + items / s->alpha) * (per_item + users / s->alpha), s->nu / 2));
+}
+
+/* The two defaults that depend on the weights. */
+static void set_objective(const mf_fit *fit, double total_weight)
+{
+    mf_train_settings *s = fit->settings;
+    double users = mf_model_warm_rows(&fit->model->users), items = mf_model_warm_rows(&fit->model->items);
+    double entries = (double)fit->ratings->n_entries;
+    if (s->alpha <= 0) s->alpha = mf_tidy(fmin(ENTRIES_SHARE * users * items / total_weight, MOST_ALPHA));
+    if (s->lambda < 0) s->lambda = default_lambda(s, users, items, entries, total_weight / entries);
 }
 
 static mf_status weigh(ials_state *ials, const mf_fit *fit, mf_error *err)
@@ -51,7 +64,7 @@ static mf_status weigh(ials_state *ials, const mf_fit *fit, mf_error *err)
     MF_TRY(mf_weigh(m->values, fit, err));
     double total = 0, largest = mf_largest_size(m->values, m->n_entries);
     for (int64_t j = 0; j < m->n_entries; j++) total += fabsf(m->values[j]);
-    set_objective(fit->settings, fit->model, total);
+    set_objective(fit, total);
     if (largest * fit->settings->alpha <= MOST_CONFIDENCE) return MF_OK;
     return mf_fail(
         err, MF_EDATA,
@@ -64,7 +77,7 @@ static mf_status begin(void *state, const mf_fit *fit, mf_error *err)
     ials_state *ials = state;
     mf_alternating *a = &ials->alternating;
     const mf_model *model = fit->model;
-    MF_TRY(mf_alternating_prepare(a, fit, knob("LEN", 0.1), err));
+    MF_TRY(mf_alternating_prepare(a, fit, START_LENGTH, err));
     MF_TRY(weigh(ials, fit, err));
     set_ridge(a->ridge[MF_USER_SIDE], &model->users, &model->items, fit->settings);
     set_ridge(a->ridge[MF_ITEM_SIDE], &model->items, &model->users, fit->settings);

@@ -43,6 +43,7 @@ mf_status mf_candidates_read(mf_candidates *out, mf_pool *pool, const mf_model *
 
 typedef struct {
     const mf_ranking *ranking;
+    const bool *from_history;
     mf_csv_writer *writer;
     mf_recommend_report *report;
     int32_t first;
@@ -54,9 +55,10 @@ static void format_lists(mf_csv_rows *rows, int64_t begin, int64_t end, const vo
     const printer *p = context;
     const mf_queries *queries = &p->ranking->queries;
     const mf_model_side *items = &p->ranking->model->items;
-    const char *source = p->ranking->by == MF_RANK_BY_COSINE ? "similar" : "model";
     for (int64_t i = begin; i < end; i++) {
         const mf_list *list = &p->lists[i];
+        const char *source = p->ranking->by == MF_RANK_BY_COSINE ? "similar" : "model";
+        if (p->from_history && p->from_history[p->first + i]) source = "history";
         mf_text query = mf_ids_get(queries->ids, mf_query_row(queries, p->first + (int32_t)i));
         for (int32_t at = 0; at < list->length; at++) {
             mf_csv_id(rows, query);
@@ -91,8 +93,8 @@ static mf_status print_lists(void *context, int32_t first, int32_t count, const 
 }
 
 mf_status mf_recommend(mf_recommend_report *out, mf_csv_writer *writer, const mf_ranking *ranking,
-                       mf_error *err)
+                       const bool *from_history, mf_error *err)
 {
-    printer p = {.ranking = ranking, .writer = writer, .report = out};
+    printer p = {.ranking = ranking, .from_history = from_history, .writer = writer, .report = out};
     return mf_rank(ranking, print_lists, &p, &out->seconds, err);
 }

@@ -22,7 +22,8 @@ typedef struct {
     double seconds;      /* in the device's kernels */
 } mf_recommend_report;
 
+/* `from_history` marks the queries that were folded in, or is NULL. */
 MF_MUST_USE mf_status mf_recommend(mf_recommend_report *out, mf_csv_writer *writer, const mf_ranking *ranking,
-                                   mf_error *err);
+                                   const bool *from_history, mf_error *err);
 
 #endif

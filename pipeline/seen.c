@@ -40,6 +40,23 @@ mf_status mf_seen_read(mf_seen *out, const char *const *paths, int n_paths, cons
     return MF_OK;
 }
 
+mf_status mf_seen_append(mf_matrix **out, mf_seen *seen, mf_error *err)
+{
+    mf_seen_file *files = mf_pool_resize(&seen->pool, seen->files, (size_t)seen->count + 1, sizeof *files);
+    MF_TRY(mf_pool_check(&seen->pool, err));
+    seen->files = files;
+    *out = &files[seen->count++].matrix;
+    return MF_OK;
+}
+
+mf_status mf_seen_join_last(mf_seen *seen, const mf_model *model, mf_error *err)
+{
+    mf_seen_file *file = &seen->files[seen->count - 1];
+    file->model_items = MF_NEW(&seen->pool, int32_t, file->matrix.items.count);
+    MF_TRY(mf_pool_check(&seen->pool, err));
+    return mf_ids_join(file->model_items, &file->matrix.items, &model->items.ids, "item", err);
+}
+
 int64_t mf_find_entry(const mf_matrix *csr, int32_t user, int32_t item)
 {
     if (user < 0 || item < 0) return -1;

@@ -20,6 +20,11 @@ typedef struct {
 MF_MUST_USE mf_status mf_seen_read(mf_seen *out, const char *const *paths, int n_paths, const mf_model *model,
                                    const mf_notes *notes, mf_error *err);
 
+/* Adds a file whose matrix the caller then fills, as CSR, before it calls mf_seen_join_last. Only the items
+ * are joined to the model: the users may be new. */
+MF_MUST_USE mf_status mf_seen_append(mf_matrix **out, mf_seen *seen, mf_error *err);
+MF_MUST_USE mf_status mf_seen_join_last(mf_seen *seen, const mf_model *model, mf_error *err);
+
 /* How many entries of a CSR matrix are in at least one of the files. */
 MF_MUST_USE mf_status mf_seen_overlap(int64_t *out, const mf_seen *seen, const mf_matrix *csr, mf_error *err);
 

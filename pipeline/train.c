@@ -115,6 +115,8 @@ static mf_status train(mf_model *model, mf_train_report *report, workspace *w, c
     if (fixes_a_side) mf_warm_start_fix(model, init, settings);
     settings->epochs = report->fit.epoch_kept;
     mf_train_settings_record(settings, model);
+    const char *earlier = fixes_a_side ? mf_model_setting(init, "values") : NULL;
+    mf_model_add_setting(model, "values", "%s", earlier ? earlier : mf_value_kind_names[ratings->value_kind]);
     return MF_OK;
 }
 

@@ -77,7 +77,8 @@ static mf_status run_epoch(loop *l, mf_epoch_record *record, mf_train_outcome *o
     outcome->n_widened += record->widened_users.count + record->widened_items.count;
     if (l->run->valid) MF_TRY(validate(l, record, err));
     const mf_epoch_listener *listener = &l->run->listener;
-    return listener->report(listener->context, record, l->run->settings->epochs, err);
+    return listener->report ? listener->report(listener->context, record, l->run->settings->epochs, err)
+                            : MF_OK;
 }
 
 static mf_status keep(loop *l, const mf_epoch_record *record, mf_train_outcome *outcome, mf_error *err)

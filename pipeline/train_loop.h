@@ -8,7 +8,8 @@
 
 enum { MF_MOST_EPOCHS = 100 }; /* when validation chooses */
 
-/* Told of every epoch. `planned` is the number of epochs, or MF_UNSET while validation is to choose it. */
+/* Told of every epoch, unless it is zeroed. `planned` is the number of epochs, or MF_UNSET while validation
+ * is to choose it. */
 typedef struct {
     mf_status (*report)(void *context, const mf_epoch_record *record, int32_t planned, mf_error *err);
     void *context;

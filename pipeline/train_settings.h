@@ -37,8 +37,9 @@ typedef struct {
     int32_t cg_steps;
     bool no_biases;
     double alpha, nu;
-    int weight; /* mf_weighting */
-    int update; /* mf_update; never unset */
+    int weight;          /* mf_weighting */
+    int update;          /* mf_update; never unset */
+    bool repeats_priors; /* not a flag: bayes, with a side of a model that has priors held fixed */
     int64_t seed;
 } mf_train_settings;
 

@@ -16,7 +16,9 @@ mf_status mf_warm_start_adopt(mf_train_settings *s, const mf_model *init, mf_err
         return mf_fail(err, MF_EUSAGE, "the earlier model has rank %d, not %d; leave out --rank", init->rank,
                        s->rank);
     s->rank = init->rank;
-    if (s->update != MF_UPDATE_BOTH) mf_train_settings_inherit(s, init);
+    if (s->update == MF_UPDATE_BOTH) return MF_OK;
+    mf_train_settings_inherit(s, init);
+    s->repeats_priors = s->algorithm == MF_ALGORITHM_BAYES && init->noise_precision > 0;
     return MF_OK;
 }
 

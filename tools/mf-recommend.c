@@ -1,11 +1,12 @@
 #include "base/numbers.h"
 #include "formats/model_file.h"
+#include "pipeline/fold_in.h"
 #include "pipeline/recommend.h"
 #include "pipeline/scoring.h"
 #include "tools/cli.h"
 
 typedef struct {
-    const char *model, *users, *allow, *block, *output;
+    const char *model, *users, *history, *allow, *block, *output;
     mf_repeated seen;
     int32_t length;
     bool similar, spreadsheet;
@@ -19,6 +20,8 @@ static const mf_option table[] = {
      "leave out each user's items in this matrix; repeatable", .argument = "FILE"},
     {"users", MF_OPT_TEXT, offsetof(options, users),
      "only these users, or with --similar these items; one ID a line", .argument = "FILE"},
+    {"history", MF_OPT_TEXT, offsetof(options, history),
+     "serve the users of these entries, new ones too, from them; CSV or a matrix", .argument = "FILE"},
     {"similar", MF_OPT_FLAG, offsetof(options, similar), "list each item's nearest items, by cosine",
      .letter = 0},
     {"allow", MF_OPT_TEXT, offsetof(options, allow), "recommend only these items; one ID a line",
@@ -44,6 +47,7 @@ static const mf_cli cli = {
 
 typedef struct {
     mf_model model;
+    mf_folded folded;
     mf_seen seen;
     mf_candidates candidates;
     mf_queries queries;
@@ -52,15 +56,40 @@ typedef struct {
     mf_pool pool;
 } state;
 
+static void keep_quiet(const char *format, ...)
+{
+    (void)format;
+}
+
+/* The history is one more seen file, and its users are the queries unless --users lists them. */
+static mf_status fold_in(state *s, const options *opt, const mf_notes *notes, mf_error *err)
+{
+    const char *name = mf_input_name(opt->history);
+    mf_matrix *history = NULL;
+    MF_TRY(mf_seen_append(&history, &s->seen, err));
+    MF_TRY(mf_history_read(history, opt->history, &s->model, notes, err));
+    MF_TRY(mf_error_at(mf_seen_join_last(&s->seen, &s->model, err), name, err));
+    if (!opt->users) s->queries = (mf_queries){&history->users, NULL, history->users.count};
+    MF_TRY(mf_error_at(mf_fold_in(&s->folded, &s->model, history, &s->queries, opt->device, err), name, err));
+    s->queries = (mf_queries){&s->folded.model.users.ids, NULL, s->queries.count};
+    if (s->folded.n_unknown)
+        mf_warn("%s: left out %s of %s entries, whose items the model does not know", name,
+                mf_thousands(s->folded.n_unknown).text, mf_thousands(history->n_entries).text);
+    return MF_OK;
+}
+
 static mf_status read_inputs(state *s, const options *opt, mf_error *err)
 {
     const mf_notes notes = {mf_say, mf_warn, mf_progress};
+    const mf_notes quiet = {keep_quiet, keep_quiet,
+                            NULL}; /* a history may know the users that the model does not */
     MF_TRY(mf_model_read(&s->model, opt->model, err));
     MF_TRY(mf_queries_read(&s->queries, &s->pool, opt->users,
                            opt->similar ? &s->model.items : &s->model.users, opt->similar ? "item" : "user",
-                           &notes, err));
+                           opt->history ? &quiet : &notes, err));
     MF_TRY(mf_candidates_read(&s->candidates, &s->pool, &s->model, opt->allow, opt->block, &notes, err));
-    return mf_seen_read(&s->seen, opt->seen.items, opt->seen.count, &s->model, &notes, err);
+    MF_TRY(mf_seen_read(&s->seen, opt->seen.items, opt->seen.count, &s->model, &notes, err));
+    return opt->history ? fold_in(s, opt, &notes, err) : MF_OK;
 }
 
 static void show_progress(double share)
@@ -74,6 +103,7 @@ static void summarise(const state *s, const options *opt, const mf_recommend_rep
            mf_thousands(s->queries.count).text, mf_thousands(s->candidates.count).text,
            mf_thousands(report->rows).text);
     mf_say("scored and selected in %.1f ms on %s", 1e3 * report->seconds, s->compute.description);
+    if (opt->history) mf_say("users served from their history: %s", mf_thousands(s->folded.n_folded).text);
     if (report->cold)
         mf_say(opt->similar ? "items with no training entry, which got no list: %s"
                             : "users with no training entry, who got the popular items: %s",
@@ -81,28 +111,28 @@ static void summarise(const state *s, const options *opt, const mf_recommend_rep
     if (report->short_lists)
         mf_say("lists shorter than %d, for lack of items: %s", opt->length,
                mf_thousands(report->short_lists).text);
-    if (!opt->similar && !opt->seen.count)
+    if (!opt->similar && !s->seen.count)
         mf_say("the lists may hold items that users have already; --seen removes them");
 }
 
 static mf_status run(state *s, const options *opt, mf_error *err)
 {
-    const char *inputs[] = {opt->model, opt->users, opt->allow, opt->block};
+    const char *inputs[] = {opt->model, opt->users, opt->history, opt->allow, opt->block};
     MF_TRY(mf_cli_check_stdin(inputs, MF_COUNT(inputs), &opt->seen, err));
-    if (opt->similar && opt->seen.count)
-        return mf_fail(err, MF_EUSAGE,
-                       "--seen is about users, so it does not go with --similar; try --block");
+    if (opt->similar && (opt->seen.count || opt->history))
+        return mf_fail(err, MF_EUSAGE, "--%s is about users, so it does not go with --similar; try --block",
+                       opt->history ? "history" : "seen");
     MF_TRY(mf_output_open(&s->out, opt->output, MF_OUTPUT_TEXT, err));
     MF_TRY(read_inputs(s, opt, err));
     mf_scoring_size size = {.lists = s->queries.count, .candidates = s->candidates.count};
     MF_TRY(mf_scoring_open(&s->compute, opt->device, &s->model, size, err));
 
-    mf_ranking ranking = {&s->compute, &s->model,    &s->candidates,
-                          &s->seen,    s->queries,   opt->similar ? MF_RANK_BY_COSINE : MF_RANK_BY_SCORE,
-                          opt->length, show_progress};
+    mf_ranking ranking = {
+        &s->compute, opt->history ? &s->folded.model : &s->model,         &s->candidates, &s->seen,
+        s->queries,  opt->similar ? MF_RANK_BY_COSINE : MF_RANK_BY_SCORE, opt->length,    show_progress};
     mf_csv_writer writer = {.out = &s->out, .spreadsheet = opt->spreadsheet};
     mf_recommend_report report = {0};
-    MF_TRY(mf_recommend(&report, &writer, &ranking, err));
+    MF_TRY(mf_recommend(&report, &writer, &ranking, s->folded.from_history, err));
     MF_TRY(mf_output_commit(&s->out, err));
     if (writer.met_formula && !opt->spreadsheet) mf_warn_formula();
     summarise(s, opt, &report);
@@ -125,6 +155,7 @@ int main(int argc, char **argv)
     mf_compute_close(&s.compute);
     mf_pool_free(&s.pool);
     mf_seen_free(&s.seen);
+    mf_model_free(&s.folded.model);
     mf_model_free(&s.model);
     return mf_cli_finish(&cli, status, &err);
 }

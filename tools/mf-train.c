@@ -42,7 +42,7 @@ static const mf_option options[] = {
      "mixed: the growth in agreement that widens a group (default: 2)", .min = 0, .max = 1e9},
     {"solver", MF_OPT_CHOICE, SETTING(solver), "als, bayes, ials: how a row is solved (default: cg)",
      .choices = mf_solver_names},
-    {"cg-steps", MF_OPT_INT, SETTING(cg_steps), "steps for each row and epoch (default: 3; for bayes 4)",
+    {"cg-steps", MF_OPT_INT, SETTING(cg_steps), "steps for each row and epoch (default: 3; for bayes 6)",
      .min = 1, .max = 1e4},
     {"no-biases", MF_OPT_FLAG, SETTING(no_biases), "als, bayes: fit only the mean and the factors",
      .letter = 0},

@@ -20,10 +20,10 @@ struct mf_als_solver {
     int32_t n_rows[2];
     mf_als_rows present[2], kept[2];
     int n_grams;
-    float *grams;       /* [n_grams * stride * stride]; the first becomes G */
+    float *grams;         /* [n_grams * stride * stride]; the first becomes G */
     float *gram_diagonal; /* [width] */
-    float *scratch;     /* for each thread */
-    double *block_sums; /* [BLOCKS * 2 * (rank + 1)] */
+    float *scratch;       /* for each thread */
+    double *block_sums;   /* [BLOCKS * 2 * (rank + 1)] */
     mf_pool pool;
 };
 
@@ -118,7 +118,7 @@ static void sum_gram(mf_als_solver *s, int side)
 static mf_als_problem problem_of(const mf_als_solver *s, int side, const mf_als_half *half)
 {
     return (mf_als_problem){&s->job, half,      &s->entries[side], s->present[side], s->present[!side],
-                            s->rank, s->stride, s->width,          s->grams, s->gram_diagonal};
+                            s->rank, s->stride, s->width,          s->grams,         s->gram_diagonal};
 }
 
 static void clear_empty_rows(mf_als_solver *s, int side, int32_t first, int32_t end)

@@ -22,9 +22,9 @@ typedef struct {
     const mf_matrix *entries; /* compressed by the side that is solved */
     mf_als_rows x, y;
     int rank;
-    int stride;        /* the rank, padded */
-    int width;         /* the dimensions, padded; the bias is dimension `rank` */
-    const float *gram; /* implicit: G, [stride * stride] */
+    int stride;                 /* the rank, padded */
+    int width;                  /* the dimensions, padded; the bias is dimension `rank` */
+    const float *gram;          /* implicit: G, [stride * stride] */
     const float *gram_diagonal; /* [width]; zero unless implicit */
 } mf_als_problem;
 

@@ -65,7 +65,8 @@ static inline void take_dots(batch *b, const float *v, int stride)
 }
 
 static inline __attribute__((always_inline)) void add_columns(float *out, const batch *b, const float *times,
-                                                              int first, const int n_vectors, const bool squared)
+                                                              int first, const int n_vectors,
+                                                              const bool squared)
 {
     mf_vector sums[MOST_VECTORS] = {0};
     for (int e = 0; e < b->count; e++) {
@@ -79,8 +80,8 @@ static inline __attribute__((always_inline)) void add_columns(float *out, const 
 }
 
 /* out += the sum over the batch of times y, or of times y^2. */
-static inline __attribute__((always_inline)) void add_rows(float *out, const mf_als_problem *p, const batch *b,
-                                                           const float *times, const bool squared)
+static inline __attribute__((always_inline)) void
+add_rows(float *out, const mf_als_problem *p, const batch *b, const float *times, const bool squared)
 {
     int f = 0, stride = p->stride;
     for (; f + MOST_VECTORS * MF_LANES <= stride; f += MOST_VECTORS * MF_LANES)
@@ -219,8 +220,7 @@ static void solve_group(const mf_als_problem *p, group *g)
 void MF_SIMD(mf_als_solve_cg)(const mf_als_problem *p, int32_t first, int32_t end, float *scratch)
 {
     group g;
-    float **arrays[] = {&g.x,     &g.residual, &g.direction, &g.product,
-                        &g.ridge, &g.diagonal, &g.inverse};
+    float **arrays[] = {&g.x, &g.residual, &g.direction, &g.product, &g.ridge, &g.diagonal, &g.inverse};
     size_t each = (size_t)MF_ALS_GROUP * p->width;
     for (size_t a = 0; a < MF_COUNT(arrays); a++) *arrays[a] = scratch + a * each;
     memset(scratch, 0, MF_COUNT(arrays) * each * sizeof *scratch);

@@ -1,0 +1,109 @@
+"""Prints the accuracy of mf-train's defaults on public data, which it finds in $MFKIT_DATA."""
+
+import argparse
+import gzip
+import json
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from harness import ROOT, hardware, print_table, run
+
+DATA = Path(os.environ.get("MFKIT_DATA", ROOT / "../shared/data"))
+
+# Each file with the number of its header lines.
+RATINGS = {
+    "ml-latest-small": ("ml-latest-small/ratings.csv", 1),
+    "movietweetings": ("movietweetings/ratings.dat", 0),
+    "jester": ("jester/ratings.csv.gz", 1),
+}
+COLUMNS = {"no flags": [], "--algo als": ["--algo", "als"], "--algo sgd": ["--algo", "sgd"]}
+GOWALLA_TUNED = "-k 512"
+
+
+def find(name: str) -> Path:
+    if not (DATA / name).exists():
+        sys.exit(f"there is no {DATA / name}; set MFKIT_DATA")
+    return DATA / name
+
+
+def convert(train: Path, test: Path, work: Path) -> None:
+    run("mf-convert", train, "-o", work / "train.mf")
+    run("mf-convert", test, "-o", work / "test.mf")
+
+
+def split(name: str, n_header: int, work: Path) -> None:
+    """Every tenth data row is the test set."""
+    text = find(name).read_bytes()
+    lines = [line + b"\n" for line in (gzip.decompress(text) if name.endswith(".gz") else text).splitlines()]
+    header, rows = lines[:n_header], lines[n_header:]
+    (work / "test.txt").write_bytes(b"".join(header + rows[9::10]))
+    del rows[9::10]
+    (work / "train.txt").write_bytes(b"".join(header + rows))
+    convert(work / "train.txt", work / "test.txt", work)
+
+
+def train(flags: list[str], device: str, work: Path) -> float:
+    return run("mf-train", work / "train.mf", *flags, "--device", device, "-o", work / "model.mf").wall
+
+
+def evaluate(device: str, work: Path, *flags: object) -> str:
+    return run("mf-eval", work / "model.mf", work / "test.mf", "--json", "--device", device, *flags).stdout
+
+
+def ratings(device: str, work: Path) -> None:
+    rows = []
+    for name, (path, n_header) in RATINGS.items():
+        split(path, n_header, work)
+        cells = []
+        for flags in COLUMNS.values():
+            wall = train(flags, device, work)
+            result = json.loads(evaluate(device, work))
+            cells.append(f"{result['rmse']:.4f} ({wall:.1f} s)")
+        rows.append([name, f"{result['baselines']['biases']['rmse']:.4f}", *cells])
+    print_table(["RMSE", "biases only", *COLUMNS], rows)
+
+
+def rank(name: str, flags: str, device: str, work: Path) -> None:
+    wall = train(flags.split(), device, work)
+    result = json.loads(evaluate(device, work, "--seen", work / "train.mf", "--at", 20))
+    rows = [
+        [label, *(f"{metrics[key]:.4f}" for key in ("recall@20", "ndcg@20")), seconds]
+        for label, metrics, seconds in [
+            (flags or "no flags", result, f"{wall:.1f}"),
+            ("popularity", result["baselines"]["popularity"], ""),
+        ]
+    ]
+    print_table([name, "Recall@20", "NDCG@20", "seconds"], rows)
+
+
+def lastfm(device: str, work: Path) -> None:
+    split("lastfm/user_artists.dat", 1, work)
+    rank("lastfm", "--algo ials", device, work)
+
+
+def gowalla(device: str, work: Path, flags: str = "") -> None:
+    convert(find("gowalla/train.csv.gz"), find("gowalla/test.csv.gz"), work)
+    rank("gowalla", flags, device, work)
+
+
+def tuned(device: str, work: Path) -> None:
+    gowalla(device, work, GOWALLA_TUNED)
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (ratings, lastfm, gowalla, tuned)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
+    parser.add_argument("--parts", nargs="+", choices=list(parts), default=list(parts))
+    args = parser.parse_args()
+    print(f"{hardware()}; --device {args.device}")
+    with tempfile.TemporaryDirectory() as work:
+        for name in args.parts:
+            print(flush=True)
+            parts[name](args.device, Path(work))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,95 @@
+/* bayes with one side fixed and the priors known: each row of the other side is its posterior mean.
+ *
+ * Training moved the priors' means out of the factors (mf_centre_rows), which put a row's product with the
+ * other side's centre into its bias. The prior is diagonal without that term, so it is taken out for the
+ * solve. */
+#include "pipeline/alternating.h"
+#include "pipeline/gauge.h"
+
+enum { CG_STEPS = 6, CG_EPOCHS = 5 };
+
+typedef struct {
+    mf_alternating alternating;
+    mf_als_half half;
+    mf_model_side *solved, *fixed;
+    const float *fixed_centre; /* NULL without biases: then nothing was moved */
+    float zeros[MF_MAX_RANK + 1];
+} posterior_state;
+
+static mf_status copy_priors(mf_model *model, const mf_model *init, mf_error *err)
+{
+    size_t n = 2 * ((size_t)model->rank + 1);
+    model->noise_precision = init->noise_precision;
+    model->users.prior = mf_pool_copy(&model->pool, init->users.prior, n, sizeof(float));
+    model->items.prior = mf_pool_copy(&model->pool, init->items.prior, n, sizeof(float));
+    return mf_pool_check(&model->pool, err);
+}
+
+static mf_status begin(void *state, const mf_fit *fit, mf_error *err)
+{
+    posterior_state *p = state;
+    mf_model *model = fit->model;
+    bool users = fit->settings->update == MF_UPDATE_USERS;
+    if (fit->settings->no_biases != (mf_model_setting(fit->init, "no-biases") != NULL))
+        return mf_fail(err, MF_EUSAGE,
+                       "the earlier model's priors are for rows with biases; leave out --no-biases");
+    MF_TRY(mf_alternating_prepare(&p->alternating, fit, 0, err));
+    MF_TRY(copy_priors(model, fit->init, err));
+    p->solved = users ? &model->users : &model->items;
+    p->fixed = users ? &model->items : &model->users;
+    p->half = (mf_als_half){.side = users ? MF_USER_SIDE : MF_ITEM_SIDE,
+                            .tau = (float)model->noise_precision,
+                            .precision = p->solved->prior,
+                            .mean = p->solved->prior + model->rank + 1};
+    if (!fit->settings->no_biases) {
+        p->half.mean = p->zeros;
+        p->fixed_centre = p->fixed->prior + model->rank + 1;
+        mf_shift_factors(p->fixed, p->fixed_centre, 1, model->rank);
+    }
+    return mf_alternating_begin(&p->alternating, fit, err);
+}
+
+static mf_status step(void *state, mf_epoch_record *record, mf_error *err)
+{
+    (void)record;
+    posterior_state *p = state;
+    return mf_alternating_solve(&p->alternating, p->half, err);
+}
+
+static mf_status score(void *state, float *scores, mf_error *err)
+{
+    return mf_alternating_score(state, false, scores, err);
+}
+
+static mf_status finish(void *state, mf_error *err)
+{
+    posterior_state *p = state;
+    const mf_alternating *a = &p->alternating;
+    MF_TRY(a->operations->fetch(a->solver, true, err));
+    if (p->fixed_centre) mf_shear_biases(p->solved, p->fixed_centre, a->job.model->rank);
+    return mf_alternating_restore(a, err);
+}
+
+static void set_defaults(const mf_fit *fit)
+{
+    mf_alternating_defaults(fit, CG_STEPS, true);
+    if (fit->settings->epochs < 0) fit->settings->epochs = CG_EPOCHS;
+}
+
+static double core_seconds(const mf_matrix *ratings, const mf_train_settings *s)
+{
+    return mf_alternating_core_seconds(ratings, s, CG_EPOCHS);
+}
+
+const mf_algorithm mf_posterior_algorithm = {
+    .score_kind = MF_SCORE_RATING,
+    .core_seconds = core_seconds,
+    .set_defaults = set_defaults,
+    .state_size = sizeof(posterior_state),
+    .begin = begin,
+    .step = step,
+    .score = score,
+    .keep = mf_alternating_keep,
+    .finish = finish,
+    .end = mf_alternating_end,
+};
