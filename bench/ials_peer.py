@@ -27,7 +27,7 @@ BLOCK = 1 << 16
 
 
 def loss(confidence: Any, users: Any, items: Any, ridge: float) -> float:
-    """The sum over all pairs of confidence x (preference - score)^2, plus the ridge's term, for each entry."""
+    """The sum over all pairs of confidence x (preference - score)^2, plus the ridge's term; per entry."""
     users, items, coo = users.astype(float), items.astype(float), confidence.tocoo()
     total = np.sum((users.T @ users) * (items.T @ items)) + ridge * (np.sum(users**2) + np.sum(items**2))
     for part in (slice(at, at + BLOCK) for at in range(0, coo.nnz, BLOCK)):

@@ -46,8 +46,9 @@ static mf_status load_extras(mf_model_side *side, const mf_model *model, const m
     int32_t n_priors = model->noise_precision > 0 ? model->rank + 1 : 0;
     if (n_priors) MF_TRY(mf_floats_load(&side->prior, c, keys.prior, 2, n_priors, err));
     for (int32_t f = 0; f < n_priors; f++)
-        if (side->prior[f] < 0)
-            return mf_container_damaged(c, err, "array '%s' holds a negative precision", keys.prior);
+        if (side->prior[f] <= 0)
+            return mf_container_damaged(c, err, "array '%s' holds a precision that is not above 0",
+                                        keys.prior);
     if (model->mean_length == 0) return MF_OK;
     return mf_floats_load(&side->weights, c, keys.weights, side->ids.count, 0, err);
 }

@@ -25,6 +25,30 @@ static mf_status copy_priors(mf_model *model, const mf_model *init, mf_error *er
     return mf_pool_check(&model->pool, err);
 }
 
+/* The fixed rows are themselves uncertain, and their means are shrunk. Taken as exact they would inflate the
+ * solution, so each entry adds its row's variance to the ridge, as in the variational update. */
+static mf_status add_uncertainty(posterior_state *p, const mf_fit *fit, mf_error *err)
+{
+    const mf_matrix *m = fit->ratings;
+    int32_t rank = fit->model->rank;
+    double tau = fit->model->noise_precision;
+    float *variances = MF_NEW(&p->alternating.pool, float, p->fixed->ids.count);
+    MF_TRY(mf_pool_check(&p->alternating.pool, err));
+#pragma omp parallel for
+    for (int32_t row = 0; row < p->fixed->ids.count; row++) {
+        double sum = 0;
+        for (int32_t f = 0; f < rank; f++)
+            sum += 1 / (p->fixed->prior[f] + tau * (double)p->fixed->counts[row] / p->solved->prior[f]);
+        variances[row] = (float)(tau * sum / rank);
+    }
+    bool users = p->half.side == MF_USER_SIDE;
+    float *ridge = p->alternating.ridge[p->half.side];
+    for (int32_t user = 0; user < m->users.count; user++)
+        for (int64_t j = m->indptr[user]; j < m->indptr[user + 1]; j++)
+            ridge[users ? user : m->indices[j]] += variances[users ? m->indices[j] : user];
+    return MF_OK;
+}
+
 static mf_status begin(void *state, const mf_fit *fit, mf_error *err)
 {
     posterior_state *p = state;
@@ -46,6 +70,7 @@ static mf_status begin(void *state, const mf_fit *fit, mf_error *err)
         p->fixed_centre = p->fixed->prior + model->rank + 1;
         mf_shift_factors(p->fixed, p->fixed_centre, 1, model->rank);
     }
+    MF_TRY(add_uncertainty(p, fit, err));
     return mf_alternating_begin(&p->alternating, fit, err);
 }
 
