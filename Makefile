@@ -16,7 +16,7 @@ build/build.ninja:
 demo: build
 	@mkdir -p out/demo
 	build/bin/mf-synth --to csv -o out/demo/ratings.csv
-	@$(MAKE) --no-print-directory -f Makefile.data DATA=out/demo/ratings.csv OUT=out/demo
+	@$(MAKE) --no-print-directory -f Makefile.data DATA=out/demo/ratings.csv OUT=out/demo VALID=0.1 evaluate report
 
 test: lint
 	$(CTEST) build

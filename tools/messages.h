@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "base/thousands.h"
 
 void mf_messages_start(const char *tool, bool quiet);
 
@@ -22,11 +23,5 @@ void mf_warn_formula(void);
 
 /* Warns if most of the pairs of a user and an item are cold. `what` names one of them. */
 void mf_warn_if_cold(int64_t cold, int64_t total, const char *what);
-
-/* 1234567 as "1,234,567": mf_say("%s entries", mf_thousands(n).text). */
-typedef struct {
-    char text[32];
-} mf_number_text;
-mf_number_text mf_thousands(int64_t number);
 
 #endif

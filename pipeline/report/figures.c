@@ -1,0 +1,182 @@
+/* The tables of figures that other stages measured: metrics, the sweep and times. */
+#include <math.h>
+#include <string.h>
+
+#include "pipeline/report/sections.h"
+
+static bool is_ranking(const char *metric)
+{
+    return strchr(metric, '@') != NULL;
+}
+
+/* Counts are integers in mf-eval's JSON, and metrics reals. */
+static bool is_metric(const char *key, const json_t *value, bool ranking)
+{
+    return json_is_real(value) && is_ranking(key) == ranking;
+}
+
+static const char *first_metric(json_t *eval, bool ranking)
+{
+    const char *key;
+    json_t *value;
+    json_object_foreach (eval, key, value)
+        if (is_metric(key, value, ranking)) return key;
+    return NULL;
+}
+
+/* How the model stands against the best baseline that has this metric. */
+static void write_verdict(mf_page *page, json_t *eval, const char *metric)
+{
+    double sign = is_ranking(metric) ? 1 : -1, best = 0;
+    const char *name, *best_name = NULL;
+    json_t *baseline;
+    json_object_foreach (json_object_get(eval, "baselines"), name, baseline) {
+        double value = mf_record_number(baseline, metric);
+        if (!json_object_get(baseline, metric) || (best_name && sign * value <= sign * best)) continue;
+        best = value;
+        best_name = name;
+    }
+    if (!best_name) return;
+    double gain = sign * (mf_record_number(eval, metric) - best);
+    mf_page_markup(page, "<span class=\"%s\">", gain > 0 ? "good" : "bad");
+    if (gain != 0 && best != 0) mf_page_markup(page, "%.1f%% ", 100 * fabs(gain / best));
+    mf_page_markup(page, "%s ", gain > 0 ? "better than" : gain < 0 ? "worse than" : "equal to");
+    mf_page_element(page, "bdi", best_name);
+    mf_page_markup(page, "</span>");
+}
+
+void mf_tile_metric(mf_page *page, json_t *eval)
+{
+    const char *metric = first_metric(eval, false), *key;
+    json_t *value;
+    json_object_foreach (eval, key, value)
+        if (!metric && strncmp(key, "ndcg@", strlen("ndcg@")) == 0) metric = key;
+    if (!metric) return;
+    mf_page_markup(page, "<div><p>test ");
+    mf_page_element(page, "bdi", metric);
+    mf_page_markup(page, "</p><b>%s</b><p>", mf_page_number(mf_record_number(eval, metric)).text);
+    write_verdict(page, eval, metric);
+    mf_page_markup(page, "</p></div>\n");
+}
+
+static void write_metric_table(mf_page *page, json_t *eval, bool ranking)
+{
+    const char *first = first_metric(eval, ranking), *metric, *name;
+    json_t *baselines = json_object_get(eval, "baselines"), *value, *baseline;
+    if (!first) return;
+    mf_page_markup(page, "<div><h3>%s</h3><table><tr><th></th><th>model</th>",
+                   ranking ? "Ranking: higher is better" : "Errors: lower is better");
+    json_object_foreach (baselines, name, baseline)
+        if (json_object_get(baseline, first)) mf_page_element(page, "th", name);
+    mf_page_markup(page, "<th></th></tr>\n");
+    json_object_foreach (eval, metric, value) {
+        if (!is_metric(metric, value, ranking)) continue;
+        mf_page_markup(page, "<tr>");
+        mf_page_element(page, "td", metric);
+        mf_page_markup(page, "<td><b>%s</b></td>", mf_page_number(json_real_value(value)).text);
+        json_object_foreach (baselines, name, baseline)
+            if (json_object_get(baseline, first))
+                mf_page_element(page, "td", mf_page_number(mf_record_number(baseline, metric)).text);
+        mf_page_markup(page, "<td>");
+        write_verdict(page, eval, metric);
+        mf_page_markup(page, "</td></tr>\n");
+    }
+    mf_page_markup(page, "</table></div>\n");
+}
+
+void mf_section_metrics(mf_page *page, json_t *eval)
+{
+    mf_page_markup(
+        page,
+        MF_SECTION("metrics", "Metrics beside baselines") "<p>On %s test entries, of which %s have a "
+                                                          "user or item with no training entry.</p>" MF_CARDS,
+        mf_thousands(json_integer_value(json_object_get(eval, "scored"))).text,
+        mf_thousands(json_integer_value(json_object_get(eval, "cold"))).text);
+    write_metric_table(page, eval, false);
+    write_metric_table(page, eval, true);
+    mf_page_markup(page, MF_END_SECTION);
+}
+
+/* The sweep's fourth column, if every point has a number there. */
+static const char *find_sweep_metric(json_t *points)
+{
+    const char *key, *metric = NULL;
+    json_t *value;
+    size_t column = 0;
+    json_object_foreach (json_array_get(points, 0), key, value)
+        if (column++ == 3) metric = key;
+    for (size_t i = 0; metric && i < json_array_size(points); i++)
+        if (!json_is_number(json_object_get(json_array_get(points, i), metric))) return NULL;
+    return metric;
+}
+
+static double largest(const json_t *records, const char *key, double sign)
+{
+    double most = -INFINITY;
+    for (size_t i = 0; i < json_array_size(records); i++)
+        most = fmax(most, sign * mf_record_number(json_array_get(records, i), key));
+    return most;
+}
+
+static void write_point(mf_page *page, const json_t *point, const char *metric, double share)
+{
+    bool chosen = strcmp(mf_record_text(point, "chosen"), "yes") == 0;
+    mf_page_markup(page, "<tr%s>", chosen ? " class=\"chosen\"" : "");
+    mf_page_element(page, "td", mf_record_text(point, "algo"));
+    mf_page_markup(page, "<td>%g</td><td>", mf_record_number(point, "rank"));
+    if (json_is_number(json_object_get(point, "lambda")))
+        mf_page_markup(page, "%g", mf_record_number(point, "lambda"));
+    mf_page_markup(page, "</td><td>%.2f</td><td>%s</td>", mf_record_number(point, "seconds"),
+                   mf_page_number(mf_record_number(point, metric)).text);
+    mf_chart_bar_cell(page, share);
+    mf_page_markup(page, "<td>%s</td></tr>\n", chosen ? "chosen" : "");
+}
+
+mf_status mf_section_sweep(mf_page *page, json_t *points, mf_error *err)
+{
+    const char *metric = find_sweep_metric(points);
+    if (!metric)
+        return mf_fail(err, MF_EDATA, "the fourth column is no metric; give the sweep.csv that tune writes");
+    double sign = is_ranking(metric) ? 1 : -1;
+    double best = largest(points, metric, sign), worst = -largest(points, metric, -sign);
+    mf_page_markup(page, MF_SECTION("sweep", "Sweep") "<p>Measured on the validation part.</p>");
+    size_t i;
+    json_t *point;
+    json_array_foreach (points, i, point) {
+        if (!*mf_record_text(point, "try")) continue;
+        mf_page_markup(page, "<p class=\"bad\">The best point lies at the edge of the grid; try ");
+        mf_page_element(page, "bdi", mf_record_text(point, "try"));
+        mf_page_markup(page, ".</p>");
+    }
+    mf_page_markup(page,
+                   MF_CARDS "<div><table><tr><th>algorithm</th><th>rank</th><th>lambda</th><th>seconds</th>");
+    mf_page_element(page, "th", metric);
+    mf_page_markup(page, "<th style=\"text-align:left\">gain over the worst point</th><th></th></tr>\n");
+    json_array_foreach (points, i, point)
+        write_point(page, point, metric,
+                    best > worst ? (sign * mf_record_number(point, metric) - worst) / (best - worst) : 0);
+    mf_page_markup(page, "</table></div>" MF_END_SECTION);
+    return MF_OK;
+}
+
+void mf_section_times(mf_page *page, json_t *stages)
+{
+    double longest = largest(stages, "seconds", 1), total = 0;
+    size_t i;
+    json_t *stage;
+    json_array_foreach (stages, i, stage) total += mf_record_number(stage, "seconds");
+    mf_page_markup(
+        page,
+        MF_SECTION("times", "Time for each stage") "<p>%.2f s in all, as each stage last ran.</p>" MF_CARDS
+                                                   "<div><table>",
+        total);
+    json_array_foreach (stages, i, stage) {
+        double seconds = mf_record_number(stage, "seconds");
+        mf_page_markup(page, "<tr>");
+        mf_page_element(page, "td style=\"width:1%\"", mf_record_text(stage, "stage"));
+        mf_page_markup(page, "<td style=\"width:1%%\">%.2f s</td>", seconds);
+        mf_chart_bar_cell(page, longest > 0 ? seconds / longest : 0);
+        mf_page_markup(page, "</tr>\n");
+    }
+    mf_page_markup(page, "</table></div>" MF_END_SECTION);
+}
