@@ -61,6 +61,7 @@ mfkit_layer(tools mf_pipeline)
 
 include(cmake/simd.cmake)
 include(cmake/cuda.cmake)
+include(cmake/install.cmake)
 
 file(GLOB mains CONFIGURE_DEPENDS tools/mf-*.c)
 foreach(main ${mains})
@@ -68,7 +69,7 @@ foreach(main ${mains})
     add_executable(${tool} ${main})
     target_link_libraries(${tool} PRIVATE mf_tools)
     set_target_properties(${tool} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-    install(TARGETS ${tool} RUNTIME DESTINATION bin)
+    mfkit_install_tool(${tool})
 endforeach()
 
 if(MFKIT_TESTS)

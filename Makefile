@@ -3,7 +3,7 @@ PREFIX ?= /usr/local
 JOBS := $(shell nproc)
 CTEST := ctest --output-on-failure --parallel $(JOBS) --test-dir
 
-.PHONY: build demo test test-build lint bench install clean
+.PHONY: build demo test test-build lint bench install package clean
 .NOTPARALLEL:
 
 build: build/build.ninja
@@ -39,6 +39,10 @@ bench: build
 
 install: build
 	cmake --install build --prefix '$(PREFIX)'
+
+package: build
+	@scripts/setup package
+	cpack --config build/CPackConfig.cmake
 
 clean:
 	rm -rf build build-*

@@ -42,6 +42,11 @@ foreach(script ${scripts})
     set_tests_properties(cli/${name} PROPERTIES DISABLED ${bats_is_old})
 endforeach()
 
+# It packages this build and compiles a clone, which the sanitizers would only make slower.
+if(NOT MFKIT_SANITIZE)
+    mfkit_test(install bats --print-output-on-failure tests/install/install.bats)
+endif()
+
 file(GLOB scripts CONFIGURE_DEPENDS tests/python/test_*.py)
 foreach(script ${scripts})
     get_filename_component(name ${script} NAME_WE)

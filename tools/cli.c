@@ -15,13 +15,14 @@
 #include <unistd.h>
 
 #include "base/numbers.h"
+#include "tools/describe.h"
 #include "tools/signals.h"
 
-enum { MOST_OPTIONS = 64, FIRST_LONG_CODE = 256, HELP_COLUMN = 30 };
+enum { MOST_OPTIONS = 64, FIRST_LONG_CODE = 256 };
 
 typedef struct {
     int32_t threads;
-    bool quiet, help, version;
+    bool quiet, help, version, manual, completion;
 } common_options;
 
 static const mf_option common_table[] = {
@@ -30,13 +31,15 @@ static const mf_option common_table[] = {
     {"quiet", MF_OPT_FLAG, offsetof(common_options, quiet), "print no summary or progress", .letter = 'q'},
     {"help", MF_OPT_FLAG, offsetof(common_options, help), "print this text", .letter = 'h'},
     {"version", MF_OPT_FLAG, offsetof(common_options, version), "print the version", .letter = 0},
+    {"print-manual", MF_OPT_FLAG, offsetof(common_options, manual), .help = NULL},
+    {"print-completion", MF_OPT_FLAG, offsetof(common_options, completion), .help = NULL},
     {0},
 };
 
 /* The tool's table and the common one, as getopt_long wants them. */
 typedef struct {
     int count;
-    const mf_option *options[MOST_OPTIONS];
+    const mf_option *options[MOST_OPTIONS + 1]; /* ends with NULL */
     void *fields[MOST_OPTIONS];
     bool given[MOST_OPTIONS];
     struct option longs[MOST_OPTIONS + 1];
@@ -57,39 +60,6 @@ static void add_table(parser *p, const mf_option *table, void *base)
         end[0] = option->letter;
         end[1] = takes_argument ? ':' : '\0';
     }
-}
-
-static void join_choices(char *text, size_t size, const char *const *choices, const char *between)
-{
-    size_t length = 0;
-    for (int i = 0; choices[i] && length < size; i++)
-        length += (size_t)snprintf(text + length, size - length, "%s%s", i ? between : "", choices[i]);
-}
-
-static void print_option(const mf_option *option)
-{
-    char argument[256] = "";
-    if (option->type == MF_OPT_CHOICE)
-        join_choices(argument, sizeof argument, option->choices, "|");
-    else if (option->argument)
-        snprintf(argument, sizeof argument, "%s", option->argument);
-    else if (option->type != MF_OPT_FLAG)
-        argument[0] = option->type == MF_OPT_REAL ? 'X' : 'N';
-    int width = option->letter ? printf("  -%c, ", option->letter) : printf("      ");
-    width += printf("--%s%s%s", option->name, *argument ? " " : "", argument);
-    if (width > HELP_COLUMN - 2) {
-        putchar('\n');
-        width = 0;
-    }
-    printf("%*s%s\n", HELP_COLUMN - width, "", option->help);
-}
-
-static void print_help(const mf_cli *cli, const parser *p)
-{
-    printf("usage: %s %s%s[OPTION]...\n\n%s\n\n", cli->name, cli->operands, *cli->operands ? " " : "",
-           cli->purpose);
-    for (int i = 0; i < p->count; i++) print_option(p->options[i]);
-    if (cli->example) printf("\nexample: %s\n", cli->example);
 }
 
 static mf_status set_number(const mf_option *option, void *field, const char *text, mf_error *err)
@@ -118,9 +88,8 @@ static mf_status set_choice(const mf_option *option, int *field, const char *tex
         *field = i;
         return MF_OK;
     }
-    char choices[256] = "";
-    join_choices(choices, sizeof choices, option->choices, ", ");
-    return mf_fail(err, MF_EUSAGE, "--%s must be one of %s, not '%s'", option->name, choices, text);
+    return mf_fail(err, MF_EUSAGE, "--%s must be one of %s, not '%s'", option->name,
+                   mf_join_words(option->choices, ", ").text, text);
 }
 
 static mf_status set_option(const mf_option *option, void *field, const char *text, mf_error *err)
@@ -255,9 +224,12 @@ mf_status mf_cli_parse(const mf_cli *cli, int argc, char **argv, void *options, 
     for (int code; (code = getopt_long(argc, argv, p.letters, p.longs, NULL)) != -1;)
         MF_TRY(take_option(&p, code, argv, err));
 
-    if (common.help) print_help(cli, &p);
+    if (common.help) mf_describe_help(cli, p.options);
+    if (common.manual) mf_describe_manual(cli, p.options);
+    if (common.completion) mf_describe_completion(cli, p.options);
     if (common.version) printf("%s (mfkit) %s\n", cli->name, MF_VERSION);
-    if (common.help || common.version) exit(mf_cli_finish(cli, MF_OK, err));
+    if (common.help || common.version || common.manual || common.completion)
+        exit(mf_cli_finish(cli, MF_OK, err));
 
     *operands = (mf_operands){argc - optind, argv + optind};
     if (operands->count < cli->min_operands) return mf_fail(err, MF_EUSAGE, "needs %s", cli->operands);

@@ -31,8 +31,8 @@ typedef enum {
 typedef struct {
     const char *name; /* without the dashes; NULL ends a table */
     mf_option_type type;
-    size_t field; /* offsetof, in the tool's options */
-    const char *help;
+    size_t field;     /* offsetof, in the tool's options */
+    const char *help; /* NULL hides the option */
     char letter;
     const char *argument;       /* its name in --help; a choice lists its words */
     double min, max;            /* numbers only */

@@ -14,7 +14,7 @@ static const chart curves[] = {
     {"RMSE", {"train_rmse", "valid_rmse"}, {"training", "validation"}},
     {"NDCG@10", {NULL, "valid_ndcg"}, {NULL, "validation"}},
     {"Relative error", {"relative_error"}, {"training"}},
-    {"Objective", {"objective"}, {"training"}},
+    {"Loss", {"loss"}, {"training"}},
 };
 static const chart durations = {"Seconds for each epoch", {"seconds"}, {NULL}};
 static const chart switches = {
