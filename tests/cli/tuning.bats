@@ -44,6 +44,8 @@ trials() {
     [ "$(mf-info --json out/model.mf | field rank)" = 4 ]
     runs "train" train
     [ "$(mf-info --json out/model.mf | field rank)" = 3 ]
+    pipeline clean train
+    pipeline tune RANKS=3
     touch r.csv
     pipeline train
     [ "$(mf-info --json out/model.mf | field rank)" = 4 ]
