@@ -18,6 +18,14 @@
 
 typedef enum { MF_USER_SIDE, MF_ITEM_SIDE } mf_side;
 
+/* One process's part of a side: rows first..end-1, which it alone solves. */
+typedef struct {
+    int32_t first, end;
+    const int64_t *indptr; /* [end - first + 1]; positions in the two arrays, which need not start at 0 */
+    const int32_t *indices;
+    const float *values;
+} mf_als_share;
+
 /* Everything named here must outlive the solver. */
 typedef struct {
     const mf_matrix *ratings; /* CSR; the back end builds the other orientation itself */
@@ -29,6 +37,9 @@ typedef struct {
     bool solves[2];         /* by side: false if it will only ever be the fixed one, and is never written */
     mf_pairs valid;         /* what `score` scores; may be empty */
     mf_precision precision; /* MF_FP16: y may be gathered in fp16, sums are fp32. MF_FP32: fp32 throughout */
+    /* [2] by side, or NULL for all the rows. With shares, `ratings` is not read, and the model's counts stay
+     * those of the whole data. The items' share is read only if they are solved. */
+    const mf_als_share *shares;
 } mf_als_job;
 
 /* One half of an iteration. */
@@ -55,10 +66,12 @@ typedef struct mf_als_solver mf_als_solver; /* ratings and factors resident on t
 typedef struct {
     /* The caller ends a solver even when `begin` failed. Every call returns once the device is done. */
     mf_status (*begin)(mf_device *dev, mf_als_solver **out, const mf_als_job *job, mf_error *err);
+    /* Changes only the share's rows. */
     mf_status (*solve)(mf_als_solver *s, const mf_als_half *half, mf_error *err);
     mf_status (*moments)(mf_als_solver *s, mf_side side, const mf_als_moments *out, mf_error *err);
-    /* Explicit only: the sum over the training entries of (t - x . y - x's bias)^2. */
-    mf_status (*squared_error)(mf_als_solver *s, double *out, mf_error *err);
+    /* Explicit only: for each user of the share, the sum over its entries of (t - x . y - x's bias)^2.
+     * by_user is [users], so the caller can add them in an order that does not depend on the shares. */
+    mf_status (*squared_error)(mf_als_solver *s, double *by_user, mf_error *err);
     /* The standardised scores of the job's validation pairs, from the kept rows or from the present ones. */
     mf_status (*score)(mf_als_solver *s, bool kept, float *scores, mf_error *err);
     /* kept += weight (present - kept), for the sides that are solved: 1 copies, and 1 / n keeps a running
@@ -66,6 +79,11 @@ typedef struct {
     mf_status (*keep)(mf_als_solver *s, float weight, mf_error *err);
     /* Writes the kept rows of the solved sides, or the present ones, into the job's model. */
     mf_status (*fetch)(mf_als_solver *s, bool kept, mf_error *err);
+    /* Standardised, unpadded rows first..end-1, where the pointers are to row `first`. */
+    mf_status (*read_rows)(mf_als_solver *s, mf_side side, bool kept, int32_t first, int32_t end,
+                           float *factors, float *bias, mf_error *err);
+    mf_status (*write_rows)(mf_als_solver *s, mf_side side, bool kept, int32_t first, int32_t end,
+                            const float *factors, const float *bias, mf_error *err);
     void (*end)(mf_als_solver *s);
 } mf_als_operations;
 

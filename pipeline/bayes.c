@@ -23,6 +23,7 @@ typedef struct {
     double tau, n_rows[2];
     float precision[2][DIMENSIONS], mean[2][DIMENSIONS];
     double sums[DIMENSIONS], squares[DIMENSIONS];
+    double *errors;             /* [users] */
     int32_t block;              /* its length; 0 when a fixed side prevents rotation */
     int32_t n_kept;             /* sweeps in the device's mean */
     int32_t n_merged;           /* sweeps in `merged` */
@@ -57,6 +58,7 @@ static mf_status begin(void *state, const mf_fit *fit, mf_error *err)
         model->items.prior = MF_NEW(&model->pool, float, 2 * (model->rank + 1));
         MF_TRY(mf_pool_check(&model->pool, err));
     }
+    b->errors = MF_NEW(&b->alternating.pool, double, model->users.ids.count);
     MF_TRY(mf_alternating_prepare(&b->alternating, fit, START_DEVIATION * sqrt(model->rank), err));
     return mf_alternating_begin(&b->alternating, fit, err);
 }
@@ -101,8 +103,9 @@ static mf_status draw_side(bayes_state *b, mf_side side, uint64_t sweep_key, boo
 static mf_status draw_noise(bayes_state *b, uint64_t key, mf_epoch_record *record, mf_error *err)
 {
     const mf_alternating *a = &b->alternating;
-    double squares, n = (double)a->job.ratings->n_entries;
-    MF_TRY(a->operations->squared_error(a->solver, &squares, err));
+    double squares = 0, n = (double)a->job.ratings->n_entries;
+    MF_TRY(a->operations->squared_error(a->solver, b->errors, err));
+    for (int32_t user = 0; user < a->job.model->users.ids.count; user++) squares += b->errors[user];
     if (!isfinite(squares)) return mf_alternating_overflow(a, err);
     record->train_rmse = sqrt(squares / n) * a->job.model->scale;
     b->tau = draw_gamma(key, 1 + n / 2) / (1 + squares / 2);

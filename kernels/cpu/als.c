@@ -16,8 +16,8 @@ struct mf_als_solver {
     mf_als_job job;
     mf_simd_level simd;
     int rank, stride, width;
-    mf_matrix entries[2]; /* by side */
-    int32_t n_rows[2];
+    mf_matrix entries[2];                /* by side */
+    int32_t n_rows[2], first[2], end[2]; /* this process solves rows first..end-1 */
     mf_als_rows present[2], kept[2];
     int n_grams;
     float *grams;         /* [n_grams * stride * stride]; the first becomes G */
@@ -58,6 +58,33 @@ static mf_als_rows new_rows(mf_als_solver *s, int side)
                          MF_NEW(&s->pool, float, s->n_rows[side])};
 }
 
+/* The kernels index by row, so the share's indptr is set into one for the whole side. */
+static mf_status load_share(mf_als_solver *s, int side, mf_error *err)
+{
+    const mf_als_share *share = &s->job.shares[side];
+    size_t n = (size_t)(share->end - share->first);
+    int64_t *indptr = MF_NEW(&s->pool, int64_t, (size_t)share->end + 1);
+    MF_TRY(mf_pool_check(&s->pool, err));
+    memcpy(indptr + share->first, share->indptr, (n + 1) * sizeof *indptr);
+    s->first[side] = share->first;
+    s->end[side] = share->end;
+    s->entries[side] = (mf_matrix){.n_entries = share->indptr[n],
+                                   .indptr = indptr,
+                                   .indices = (int32_t *)share->indices,
+                                   .values = (float *)share->values};
+    return MF_OK;
+}
+
+static mf_status load_entries(mf_als_solver *s, int side, mf_error *err)
+{
+    if (side == MF_ITEM_SIDE && !s->job.solves[side]) return MF_OK;
+    if (s->job.shares) return load_share(s, side, err);
+    s->end[side] = s->n_rows[side];
+    s->entries[side] = mf_matrix_view(s->job.ratings);
+    s->entries[side].times = NULL;
+    return side == MF_USER_SIDE ? MF_OK : mf_matrix_to_layout(&s->entries[side], MF_CSC, err);
+}
+
 static mf_status load_side(mf_als_solver *s, int side, mf_error *err)
 {
     const mf_model_side *start = model_side(s, side);
@@ -67,10 +94,7 @@ static mf_status load_side(mf_als_solver *s, int side, mf_error *err)
     MF_TRY(mf_pool_check(&s->pool, err));
     copy_rows(s->present[side], s->stride, (mf_als_rows){start->factors, start->bias}, s->rank,
               s->n_rows[side], s->rank);
-    s->entries[side] = mf_matrix_view(s->job.ratings);
-    s->entries[side].times = NULL;
-    if (side == MF_USER_SIDE || !s->job.solves[side]) return MF_OK;
-    return mf_matrix_to_layout(&s->entries[side], MF_CSC, err);
+    return load_entries(s, side, err);
 }
 
 static mf_status begin(mf_device *dev, mf_als_solver **out, const mf_als_job *job, mf_error *err)
@@ -134,7 +158,8 @@ static void clear_empty_rows(mf_als_solver *s, int side, int32_t first, int32_t 
 static int32_t slice_start(const mf_als_solver *s, int side, int slice, int n_slices)
 {
     const int64_t *indptr = s->entries[side].indptr;
-    int64_t low = 0, high = s->n_rows[side], wanted = (indptr[high] + high * s->rank) * slice / n_slices;
+    int64_t low = s->first[side], high = s->end[side], before = indptr[low] + low * s->rank;
+    int64_t wanted = before + (indptr[high] + high * s->rank - before) * slice / n_slices;
     while (low < high) {
         int64_t middle = (low + high) / 2;
         if (indptr[middle] + middle * s->rank < wanted)
@@ -202,17 +227,15 @@ static mf_status moments(mf_als_solver *s, mf_side side, const mf_als_moments *o
     return MF_OK;
 }
 
-static mf_status squared_error(mf_als_solver *s, double *out, mf_error *err)
+static mf_status squared_error(mf_als_solver *s, double *by_user, mf_error *err)
 {
     (void)err;
     mf_als_problem problem = problem_of(s, MF_USER_SIDE, NULL);
     mf_als_error_function *sum_rows = MF_SIMD_PICK(mf_als_squared_error, s->simd);
 #pragma omp parallel for schedule(dynamic)
     for (int b = 0; b < BLOCKS; b++)
-        s->block_sums[b] = sum_rows(&problem, slice_start(s, MF_USER_SIDE, b, BLOCKS),
-                                    slice_start(s, MF_USER_SIDE, b + 1, BLOCKS));
-    *out = 0;
-    for (int b = 0; b < BLOCKS; b++) *out += s->block_sums[b];
+        sum_rows(&problem, slice_start(s, MF_USER_SIDE, b, BLOCKS),
+                 slice_start(s, MF_USER_SIDE, b + 1, BLOCKS), by_user);
     return MF_OK;
 }
 
@@ -258,6 +281,30 @@ static mf_status fetch(mf_als_solver *s, bool kept, mf_error *err)
     return MF_OK;
 }
 
+static mf_als_rows rows_from(const mf_als_solver *s, mf_side side, bool kept, int32_t first)
+{
+    mf_als_rows all = kept ? s->kept[side] : s->present[side];
+    return (mf_als_rows){all.factors + (size_t)first * s->stride, all.bias + first};
+}
+
+static mf_status read_rows(mf_als_solver *s, mf_side side, bool kept, int32_t first, int32_t end,
+                           float *factors, float *bias, mf_error *err)
+{
+    (void)err;
+    copy_rows((mf_als_rows){factors, bias}, s->rank, rows_from(s, side, kept, first), s->stride, end - first,
+              s->rank);
+    return MF_OK;
+}
+
+static mf_status write_rows(mf_als_solver *s, mf_side side, bool kept, int32_t first, int32_t end,
+                            const float *factors, const float *bias, mf_error *err)
+{
+    (void)err;
+    copy_rows(rows_from(s, side, kept, first), s->stride, (mf_als_rows){(float *)factors, (float *)bias},
+              s->rank, end - first, s->rank);
+    return MF_OK;
+}
+
 static void end(mf_als_solver *s)
 {
     if (!s) return;
@@ -266,4 +313,5 @@ static void end(mf_als_solver *s)
     free(s);
 }
 
-const mf_als_operations mf_cpu_als = {begin, solve, moments, squared_error, score, keep, fetch, end};
+const mf_als_operations mf_cpu_als = {begin, solve, moments,   squared_error, score,
+                                      keep,  fetch, read_rows, write_rows,    end};

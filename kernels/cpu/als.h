@@ -43,7 +43,7 @@ MF_SIMD_DECLARE(mf_als_solve_function, mf_als_solve_exact);
 typedef void mf_als_gram_function(float *gram, const float *rows, int32_t n, int stride);
 MF_SIMD_DECLARE(mf_als_gram_function, mf_als_gram);
 
-typedef double mf_als_error_function(const mf_als_problem *p, int32_t first, int32_t end);
+typedef void mf_als_error_function(const mf_als_problem *p, int32_t first, int32_t end, double *by_row);
 MF_SIMD_DECLARE(mf_als_error_function, mf_als_squared_error);
 
 #endif

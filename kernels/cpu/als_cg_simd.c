@@ -235,18 +235,18 @@ void MF_SIMD(mf_als_solve_cg)(const mf_als_problem *p, int32_t first, int32_t en
     }
 }
 
-double MF_SIMD(mf_als_squared_error)(const mf_als_problem *p, int32_t first, int32_t end)
+void MF_SIMD(mf_als_squared_error)(const mf_als_problem *p, int32_t first, int32_t end, double *by_row)
 {
     const mf_matrix *m = p->entries;
     float per_unit = 1 / p->job->scale;
-    double sum = 0;
     for (int32_t row = first; row < end; row++) {
+        double sum = 0;
         const float *x = p->x.factors + (size_t)row * p->stride;
         for (int64_t j = m->indptr[row]; j < m->indptr[row + 1]; j++) {
             float error = (m->values[j] - p->job->mean) * per_unit - p->y.bias[m->indices[j]] -
                           p->x.bias[row] - mf_vector_dot(x, mf_als_other_row(p, j), p->stride);
             sum += (double)error * error;
         }
+        by_row[row] = sum;
     }
-    return sum;
 }
