@@ -4,6 +4,7 @@
 #define MF_KERNELS_BACKEND_H
 
 #include "kernels/als.h"
+#include "kernels/nmf.h"
 #include "kernels/sgd.h"
 #include "kernels/top.h"
 
@@ -32,6 +33,7 @@ typedef struct {
     /* Training, one table for each family of algorithms. */
     const mf_sgd_operations *sgd;
     const mf_als_operations *als;
+    const mf_nmf_operations *(*nmf)(const mf_device *dev, mf_precision precision);
 
     const mf_top_operations *top; /* top-N lists */
 

@@ -41,6 +41,12 @@ static void close_device(mf_device *dev)
     (void)dev;
 }
 
+static const mf_nmf_operations *nmf_operations(const mf_device *dev, mf_precision precision)
+{
+    return precision == MF_FP64 ? MF_SIMD_PICK(&mf_cpu_nmf_fp64, dev->simd)
+                                : MF_SIMD_PICK(&mf_cpu_nmf_fp32, dev->simd);
+}
+
 const mf_backend mf_cpu_backend = {
     .abi = MF_BACKEND_ABI,
     .name = "cpu",
@@ -50,5 +56,6 @@ const mf_backend mf_cpu_backend = {
     .sgd = &mf_cpu_sgd,
     .als = &mf_cpu_als,
     .top = &mf_cpu_top,
+    .nmf = nmf_operations,
     .score = mf_cpu_score,
 };

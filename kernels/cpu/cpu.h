@@ -14,6 +14,8 @@ mf_status mf_cpu_group(mf_device *dev, mf_matrix *out, const mf_matrix *in, cons
 extern const mf_sgd_operations mf_cpu_sgd;
 extern const mf_als_operations mf_cpu_als;
 extern const mf_top_operations mf_cpu_top;
+MF_SIMD_DECLARE(const mf_nmf_operations, mf_cpu_nmf_fp32);
+MF_SIMD_DECLARE(const mf_nmf_operations, mf_cpu_nmf_fp64);
 mf_status mf_cpu_score(mf_device *dev, const mf_model *model, const mf_pairs *pairs, float *scores,
                        mf_error *err);
 

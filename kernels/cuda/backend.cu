@@ -55,6 +55,7 @@ mf_backend make_table()
     table.group = mf::group;
     table.sgd = &mf::sgd;
     table.top = &mf::top_operations;
+    table.nmf = mf::nmf_operations;
     table.score = mf::score;
     return table;
 }
