@@ -10,6 +10,8 @@ typedef struct {
     int64_t count;
     int32_t *rows, *columns; /* [count] rows of `users` and of `items`; the reader has checked their range */
     float *values;           /* [count], finite */
+    double *exact;           /* [count] or NULL, and */
+    bool is_dense;           /* as in a matrix; see mf_entries_assemble_exactly */
     int64_t *times;          /* [count] UTC microseconds, or NULL */
     bool lost_times;         /* the input has times that could not be read, so "latest" is not known */
     mf_pool pool;            /* owns the arrays, which are writable */

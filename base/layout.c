@@ -54,6 +54,7 @@ static void scatter(mf_matrix *out, const mf_matrix *in, int32_t n_rows, int32_t
                 int64_t to = cursor[in->indices[j]]++;
                 out->indices[to] = row;
                 out->values[to] = in->values[j];
+                if (in->exact) out->exact[to] = in->exact[j];
                 if (in->times) out->times[to] = in->times[j];
             }
         }
@@ -70,6 +71,7 @@ static mf_status transpose_into(mf_matrix *out, const mf_matrix *in, mf_error *e
     MF_TRY(mf_matrix_copy_axes(out, in, err));
     out->layout = by_user ? MF_CSC : MF_CSR;
     int64_t *cursors = MF_NEW(&out->pool, int64_t, (size_t)n_slices * n_columns);
+    if (in->exact) out->exact = MF_NEW(&out->pool, double, in->n_entries);
     MF_TRY(mf_matrix_alloc_entries(out, in->n_entries, in->times != NULL, err));
     scatter(out, in, n_rows, n_columns, cursors, n_slices);
     mf_pool_release(&out->pool, cursors);

@@ -18,6 +18,7 @@ static mf_groups copy_groups(mf_pool *pool, mf_groups groups)
 mf_status mf_matrix_copy_axes(mf_matrix *out, const mf_matrix *like, mf_error *err)
 {
     out->layout = like->layout;
+    out->is_dense = like->is_dense;
     out->value_kind = like->value_kind;
     out->user_groups = copy_groups(&out->pool, like->user_groups);
     out->item_groups = copy_groups(&out->pool, like->item_groups);
@@ -54,6 +55,7 @@ static void select_rows(mf_matrix *out, const mf_matrix *csr, const uint8_t *par
             if (part[j] != wanted) continue;
             out->indices[to] = csr->indices[j];
             out->values[to] = csr->values[j];
+            if (csr->exact) out->exact[to] = csr->exact[j];
             if (csr->times) out->times[to] = csr->times[j];
             to++;
         }
@@ -75,6 +77,7 @@ mf_status mf_matrix_select(mf_matrix *out, const mf_matrix *csr, const uint8_t *
     for (int s = 0; s < SLICES; s++) start[s + 1] += start[s];
 
     MF_TRY(mf_matrix_copy_axes(out, csr, err));
+    if (csr->exact) out->exact = MF_NEW(&out->pool, double, start[SLICES]);
     MF_TRY(mf_matrix_alloc_entries(out, start[SLICES], csr->times != NULL, err));
 #pragma omp parallel for
     for (int s = 0; s < SLICES; s++) select_rows(out, csr, part, wanted, first[s], first[s + 1], start[s]);

@@ -19,6 +19,7 @@ typedef struct {
 
 typedef struct {
     mf_layout layout;
+    bool is_dense; /* CSR without times, which a file holds as a table of cells */
     mf_value_kind value_kind;
     mf_ids users, items;
     int64_t n_entries;
@@ -26,6 +27,7 @@ typedef struct {
     int32_t *rows;    /* COO: [n_entries] users; otherwise NULL */
     int32_t *indices; /* [n_entries] items; users in CSC */
     float *values;    /* [n_entries], finite; all 1 when the kind is "none" */
+    double *exact;    /* [n_entries] the values before their rounding to fp32, or NULL */
     int64_t *times;   /* [n_entries] UTC microseconds, or NULL */
     mf_groups user_groups, item_groups;
     mf_pool pool; /* owns the arrays; those of a matrix read from a file are read-only */

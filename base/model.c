@@ -76,6 +76,16 @@ mf_status mf_model_match(int32_t *map, const mf_ids *from, const mf_model_side *
     return MF_OK;
 }
 
+bool mf_model_is_bare(const mf_model *model)
+{
+    bool is_bare = strcmp(model->algorithm, "imported") == 0 && model->mean == 0;
+    for (int32_t user = 0; is_bare && user < model->users.ids.count; user++)
+        is_bare = model->users.bias[user] == 0;
+    for (int32_t item = 0; is_bare && item < model->items.ids.count; item++)
+        is_bare = model->items.bias[item] == 0;
+    return is_bare;
+}
+
 mf_status mf_model_join(int32_t *map, const mf_ids *from, const mf_model_side *to, const char *axis,
                         mf_error *err)
 {

@@ -13,6 +13,7 @@ extern const char *const mf_score_kind_names[]; /* in the enum's order, then NUL
 typedef struct {
     mf_ids ids;
     float *factors;       /* [ids.count * rank], row by row */
+    double *exact;        /* the factors before their rounding to fp32, or NULL */
     float *bias;          /* [ids.count] */
     float *baseline_bias; /* [ids.count], of the separately fitted biases-only baseline */
     int64_t *counts;      /* [ids.count] training entries */
@@ -39,6 +40,9 @@ typedef struct {
     mf_model_side users, items;
     mf_pool pool; /* owns the arrays; those of a model read from a file are read-only */
 } mf_model;
+
+/* 0 gives the users and 1 the items. */
+#define mf_model_side_of(model, side) ((side) ? &(model)->items : &(model)->users)
 
 /* Copies the ID tables and makes zeroed arrays. */
 MF_MUST_USE mf_status mf_model_alloc(mf_model *out, const mf_ids *users, const mf_ids *items, int32_t rank,
@@ -75,6 +79,9 @@ static inline double mf_model_clip(const mf_model *model, double score)
     if (model->score_kind != MF_SCORE_RATING) return score;
     return score < model->min ? model->min : score > model->max ? model->max : score;
 }
+
+/* True for factors that came from another program without a mean or biases, and so suit any kind of score. */
+bool mf_model_is_bare(const mf_model *model);
 
 void mf_model_free(mf_model *model);
 

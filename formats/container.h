@@ -10,7 +10,7 @@
 
 enum { MF_FORMAT_MAJOR = 1, MF_FORMAT_MINOR = 0, MF_MAX_ARRAYS = 32, MF_MAX_HEADER = 16 << 20 };
 
-typedef enum { MF_I64, MF_F32, MF_I32, MF_U8 } mf_dtype; /* widest first, the order in a file */
+typedef enum { MF_I64, MF_F64, MF_F32, MF_I32, MF_U8 } mf_dtype; /* widest first, the order in a file */
 
 typedef struct {
     char name[48];
@@ -61,6 +61,9 @@ MF_MUST_USE mf_status mf_container_choice(const mf_container *c, const char *key
 
 /* The first dimension of an array, or -1 if there is none of that name. */
 int64_t mf_container_rows(const mf_container *c, const char *name);
+
+/* True if there is an array of that name and type. */
+bool mf_container_has(const mf_container *c, const char *name, mf_dtype dtype);
 
 /* Sets the pointer at `pointer` to an array that must have this type and shape. */
 MF_MUST_USE mf_status mf_container_get(const mf_container *c, const char *name, mf_dtype dtype, int64_t rows,

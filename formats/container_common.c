@@ -9,8 +9,8 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "arrays are mapped as they lie in the file");
 
-const char *const mf_dtype_names[] = {"I64", "F32", "I32", "U8"};
-const int mf_dtype_sizes[] = {8, 4, 4, 1};
+const char *const mf_dtype_names[] = {"I64", "F64", "F32", "I32", "U8"};
+const int mf_dtype_sizes[] = {8, 8, 4, 4, 1};
 
 char *mf_array_checksums(mf_pool *pool, const char *data, size_t size)
 {

@@ -221,6 +221,12 @@ static bool has_shape(const json_t *array, mf_dtype dtype, int64_t rows, int64_t
            (!columns || dimension(array, 1) == columns);
 }
 
+bool mf_container_has(const mf_container *c, const char *name, mf_dtype dtype)
+{
+    const char *type = json_string_value(json_object_get(json_object_get(c->header, name), "dtype"));
+    return type && strcmp(type, mf_dtype_names[dtype]) == 0;
+}
+
 mf_status mf_container_get(const mf_container *c, const char *name, mf_dtype dtype, int64_t rows,
                            int64_t columns, void *pointer, mf_error *err)
 {

@@ -131,6 +131,19 @@ void mf_csv_float(mf_csv_rows *rows, float number)
     if (at) rows->length += mf_float_spell(at, number);
 }
 
+void mf_csv_real(mf_csv_rows *rows, const float *values, const double *exact, int64_t at)
+{
+    if (!exact) {
+        mf_csv_float(rows, values[at]);
+        return;
+    }
+    double number = exact[at];
+    char text[32];
+    snprintf(text, sizeof text, "%.15g", number);
+    if (strtod(text, NULL) != number) snprintf(text, sizeof text, "%.17g", number);
+    mf_csv_word(rows, text);
+}
+
 void mf_csv_end_row(mf_csv_rows *rows)
 {
     if (reserve(rows, 1)) rows->text[rows->length++] = '\n';

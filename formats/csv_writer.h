@@ -19,6 +19,8 @@ void mf_csv_id(mf_csv_rows *rows, mf_text id);         /* byte for byte, quoted 
 void mf_csv_word(mf_csv_rows *rows, const char *word); /* our own text, as it is */
 void mf_csv_integer(mf_csv_rows *rows, int64_t number);
 void mf_csv_float(mf_csv_rows *rows, float number); /* the fewest digits that read back exactly */
+void mf_csv_real(mf_csv_rows *rows, const float *values, const double *exact,
+                 int64_t at); /* `exact` may be NULL */
 void mf_csv_end_row(mf_csv_rows *rows);
 
 /* Adds the rows for elements begin..end-1. It is called from several threads at once. */

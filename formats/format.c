@@ -5,6 +5,7 @@
 #include "formats/exchange/exchange.h"
 #include "formats/matrix_file.h"
 #include "formats/text/reader.h"
+#include "formats/text/table.h"
 #include "formats/text/writer.h"
 
 static mf_status write_container(const mf_matrix *m, mf_output *out, mf_conversion *job, mf_error *err)
@@ -20,14 +21,16 @@ const mf_format mf_formats[] = {
     {"csv", .read_text = mf_text_reader_add_table, .write = mf_csv_write_matrix,
      .recognise_folder = mf_csv_model_recognise, .read_model = mf_csv_model_read,
      .write_model = mf_csv_model_write},
+    {"table", .read_dense = mf_table_read, .write = mf_table_write},
     {"libmf", .read_text = mf_text_reader_add_libmf, .write = mf_libmf_write},
     {"netflix", .recognise = mf_netflix_recognise, .read_text = mf_text_reader_add_netflix},
     {"adjacency", .read_text = mf_text_reader_add_adjacency},
     {"mtx", .recognise = mf_mtx_recognise, .read = mf_mtx_read, .write = mf_mtx_write},
     {"npz", .recognise = mf_npz_recognise, .read = mf_npz_read, .write = mf_npz_write, .has_layouts = true,
      .is_binary = true},
-    {"npy", .recognise = mf_npy_recognise, .read = mf_npy_read, .recognise_folder = mf_npy_model_recognise,
-     .read_model = mf_npy_model_read, .write_model = mf_npy_model_write},
+    {"npy", .recognise = mf_npy_recognise, .read_dense = mf_npy_read, .write = mf_npy_write,
+     .is_binary = true, .recognise_folder = mf_npy_model_recognise, .read_model = mf_npy_model_read,
+     .write_model = mf_npy_model_write},
     {"cumf", .recognise_folder = mf_cumf_recognise, .read_folder = mf_cumf_read, .write_job = mf_cumf_write},
     {0},
 };

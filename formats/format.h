@@ -10,6 +10,9 @@
 typedef struct mf_format mf_format;
 typedef struct mf_conversion mf_conversion;
 
+/* How values are stored. Unasked, a dense input keeps fp64 if fp32 would round it. */
+typedef enum { MF_WIDTH_AUTO, MF_WIDTH_FP32, MF_WIDTH_FP64 } mf_value_width;
+
 /* One run of mf-convert. */
 struct mf_conversion {
     int n_inputs; /* at least 1; "-" is stdin */
@@ -17,7 +20,9 @@ struct mf_conversion {
     const char *output;    /* "-" is stdout */
     const mf_format *from; /* NULL: by each input's bytes */
     const mf_format *to;
-    int layout; /* an mf_layout, or MF_GUESS */
+    int layout; /* an mf_layout, MF_STORED_DENSE or MF_GUESS */
+    mf_value_width width;
+    mf_answer row_labels; /* of a table */
     mf_duplicates duplicates;
     mf_text_options text;
     bool spreadsheet;
@@ -40,7 +45,9 @@ struct mf_format {
     bool (*recognise_folder)(const char *path);
 
     /* Reading; a format has one of these. `read` and `read_folder` fill the entries, axes included, in any
-     * order and with repeats. `read_text` adds rows to a reader that all the text inputs share. */
+     * order and with repeats. `read_text` adds rows to a reader that all the text inputs share. `read_dense`
+     * makes the matrix itself. */
+    mf_status (*read_dense)(mf_matrix *out, mf_source *in, mf_conversion *job, mf_error *err);
     mf_status (*read)(mf_entries *out, mf_source *in, mf_conversion *job, mf_error *err);
     mf_status (*read_folder)(mf_entries *out, const char *path, mf_conversion *job, mf_error *err);
     mf_status (*read_text)(mf_text_reader *reader, mf_source *in, mf_error *err);

@@ -22,13 +22,13 @@ static side_keys keys_of(const char *axis)
     return keys;
 }
 
-static mf_status load_side(mf_model_side *side, const mf_container *c, const char *axis, int32_t rank,
-                           mf_error *err)
+static mf_status load_side(mf_model_side *side, mf_pool *pool, const mf_container *c, const char *axis,
+                           int32_t rank, mf_error *err)
 {
     side_keys keys = keys_of(axis);
     MF_TRY(mf_ids_load(&side->ids, c, axis, err));
     int32_t n = side->ids.count;
-    MF_TRY(mf_floats_load(&side->factors, c, keys.factors, n, rank, err));
+    MF_TRY(mf_reals_load(&side->factors, &side->exact, pool, c, keys.factors, n, rank, err));
     MF_TRY(mf_floats_load(&side->bias, c, keys.bias, n, 0, err));
     MF_TRY(mf_floats_load(&side->baseline_bias, c, keys.baseline_bias, n, 0, err));
     MF_TRY(mf_container_get(c, keys.counts, MF_I64, n, 0, &side->counts, err));
@@ -100,8 +100,8 @@ mf_status mf_model_decode(mf_model *out, const mf_container *c, mf_error *err)
     if (out->min > out->max || out->scale <= 0)
         return mf_container_damaged(c, err, "its range or scale is impossible");
     load_settings(out, c);
-    MF_TRY(load_side(&out->users, c, "user", out->rank, err));
-    MF_TRY(load_side(&out->items, c, "item", out->rank, err));
+    MF_TRY(load_side(&out->users, &out->pool, c, "user", out->rank, err));
+    MF_TRY(load_side(&out->items, &out->pool, c, "item", out->rank, err));
     MF_TRY(load_positive(&out->noise_precision, c, "noise_precision", err));
     MF_TRY(load_positive(&out->mean_length, c, "bm25.mean_length", err));
     MF_TRY(load_extras(&out->users, out, c, "user", err));
@@ -123,7 +123,7 @@ static void store_side(mf_container_writer *w, const char *axis, const mf_model_
 {
     side_keys keys = keys_of(axis);
     mf_ids_store(w, axis, &side->ids);
-    mf_container_add(w, keys.factors, MF_F32, side->ids.count, rank, side->factors);
+    mf_reals_store(w, keys.factors, side->ids.count, rank, side->factors, side->exact);
     mf_container_add(w, keys.bias, MF_F32, side->ids.count, 0, side->bias);
     mf_container_add(w, keys.baseline_bias, MF_F32, side->ids.count, 0, side->baseline_bias);
     mf_container_add(w, keys.counts, MF_I64, side->ids.count, 0, side->counts);

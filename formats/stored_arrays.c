@@ -1,5 +1,6 @@
 #include "formats/stored_arrays.h"
 
+#include "base/dense.h"
 #include "base/numbers.h"
 
 typedef struct {
@@ -61,10 +62,38 @@ mf_status mf_offsets_load(int64_t **out, const mf_container *c, const char *name
     return bad ? mf_container_damaged(c, err, "array '%s' does not ascend from 0 to its total", name) : MF_OK;
 }
 
+static mf_status check_finite(const float *values, int64_t count, const mf_container *c, const char *name,
+                              mf_error *err)
+{
+    if (mf_all_finite(values, count)) return MF_OK;
+    return mf_container_damaged(c, err, "array '%s' holds a number that is not finite", name);
+}
+
 mf_status mf_floats_load(float **out, const mf_container *c, const char *name, int64_t rows, int64_t columns,
                          mf_error *err)
 {
     MF_TRY(mf_container_get(c, name, MF_F32, rows, columns, out, err));
-    if (mf_all_finite(*out, rows * mf_max(columns, 1))) return MF_OK;
-    return mf_container_damaged(c, err, "array '%s' holds a number that is not finite", name);
+    return check_finite(*out, rows * mf_max(columns, 1), c, name, err);
+}
+
+mf_status mf_reals_map(float **out, double **exact, mf_pool *pool, const mf_container *c, const char *name,
+                       int64_t rows, int64_t columns, mf_error *err)
+{
+    if (!mf_container_has(c, name, MF_F64)) return mf_container_get(c, name, MF_F32, rows, columns, out, err);
+    MF_TRY(mf_container_get(c, name, MF_F64, rows, columns, exact, err));
+    *out = mf_narrowed(pool, *exact, rows * mf_max(columns, 1));
+    return mf_pool_check(pool, err);
+}
+
+mf_status mf_reals_load(float **out, double **exact, mf_pool *pool, const mf_container *c, const char *name,
+                        int64_t rows, int64_t columns, mf_error *err)
+{
+    MF_TRY(mf_reals_map(out, exact, pool, c, name, rows, columns, err));
+    return check_finite(*out, rows * mf_max(columns, 1), c, name, err);
+}
+
+void mf_reals_store(mf_container_writer *w, const char *name, int64_t rows, int64_t columns,
+                    const float *values, const double *exact)
+{
+    mf_container_add(w, name, exact ? MF_F64 : MF_F32, rows, columns, exact ? (const void *)exact : values);
 }

@@ -23,8 +23,10 @@ static bool add_real(json_t *line, const char *key, double value)
 
 static bool add_optional_keys(json_t *line, const mf_epoch_record *r)
 {
-    return add_real(line, "lr", r->lr) || add_real(line, "train_rmse", r->train_rmse) ||
-           add_real(line, "valid_rmse", r->valid_rmse) || add_real(line, "valid_ndcg", r->valid_ndcg) ||
+    return add_real(line, "lr", r->lr) || add_real(line, "loss", r->loss) ||
+           add_real(line, "relative_error", r->relative_error) ||
+           add_real(line, "train_rmse", r->train_rmse) || add_real(line, "valid_rmse", r->valid_rmse) ||
+           add_real(line, "valid_ndcg", r->valid_ndcg) ||
            add_groups(line, "widened_user_groups", r->widened_users) ||
            add_groups(line, "widened_item_groups", r->widened_items);
 }

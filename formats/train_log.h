@@ -2,6 +2,7 @@
 #ifndef MF_FORMATS_TRAIN_LOG_H
 #define MF_FORMATS_TRAIN_LOG_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "formats/output.h"
@@ -21,6 +22,8 @@ typedef struct {
     double train_rmse; /* of the updates, each before its step, in the input's units */
     double valid_rmse;
     double valid_ndcg;                          /* at MF_VALID_CUTOFF, for preferences */
+    double loss, relative_error;                /* of nmf, after the epoch; the loss includes the penalties */
+    bool left_fp16, has_settled;                /* likewise */
     mf_group_list widened_users, widened_items; /* the groups that moved to fp32 after this epoch */
 } mf_epoch_record;
 

@@ -1,5 +1,6 @@
 #include "pipeline/baseline.h"
 
+#include "base/dense.h"
 #include "base/numbers.h"
 
 /* The ridge is the noise's variance over the biases': a row counts as having RIDGE more entries, all at the
@@ -33,12 +34,13 @@ mf_status mf_baseline_fit(mf_model *model, const mf_matrix *ratings, mf_error *e
     if (model->max == model->min) return MF_OK;
     int32_t n_users = ratings->users.count, n_items = ratings->items.count;
     int n_slices = mf_slice_count(ratings->n_entries, n_items);
+    int n_sweeps = mf_matrix_is_complete(ratings) ? 1 : SWEEPS; /* then the sides are orthogonal */
     double unit = (model->max - model->min) / UNITS_PER_RANGE;
     mf_pool pool = {0};
     int64_t *sums = MF_NEW(&pool, int64_t, (size_t)n_slices * n_items);
     MF_TRY(mf_pool_check(&pool, err));
 #pragma omp parallel num_threads(n_slices)
-    for (int sweep = 0; sweep < SWEEPS; sweep++) {
+    for (int sweep = 0; sweep < n_sweeps; sweep++) {
 #pragma omp for
         for (int s = 0; s < n_slices; s++)
             sweep_users(model, ratings, mf_slice_start(ratings->indptr, n_users, s, n_slices),

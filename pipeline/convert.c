@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/dense.h"
 #include "base/layout.h"
 #include "formats/exchange/positions.h"
 #include "formats/matrix_file.h"
@@ -28,8 +29,9 @@ static mf_status open_input(input *in, const char *path, const mf_conversion *jo
 {
     *in = (input){.path = path, .name = mf_input_name(path), .format = job->from};
     if (!in->format && is_folder(path)) in->format = mf_format_recognise_folder(path);
-    in->is_folder = in->format && (in->format->read_folder || in->format->read_model) &&
-                    (is_folder(path) || !(in->format->read || in->format->read_text));
+    in->is_folder =
+        in->format && (in->format->read_folder || in->format->read_model) &&
+        (is_folder(path) || !(in->format->read || in->format->read_text || in->format->read_dense));
     if (job->test_part && in->format != mf_format_named("cumf"))
         return mf_fail(err, MF_EUSAGE, "--test-part is for a cuMF folder, and %s is not one", in->name);
     if (in->is_folder) return MF_OK;
@@ -55,15 +57,24 @@ static mf_status copy_entries(mf_entries *out, mf_matrix *m, mf_error *err)
     out->rows = mf_pool_copy(&out->pool, m->rows, count, sizeof *m->rows);
     out->columns = mf_pool_copy(&out->pool, m->indices, count, sizeof *m->indices);
     out->values = mf_pool_copy(&out->pool, m->values, count, sizeof *m->values);
+    out->is_dense = m->is_dense;
+    if (m->exact && !m->times) out->exact = mf_pool_copy(&out->pool, m->exact, count, sizeof *m->exact);
     if (m->times) out->times = mf_pool_copy(&out->pool, m->times, count, sizeof *m->times);
     MF_TRY(mf_ids_copy(&out->users, &out->pool, &m->users, err));
     return mf_ids_copy(&out->items, &out->pool, &m->items, err);
 }
 
-static mf_status read_container(mf_entries *out, const input *in, mf_error *err)
+/* True for an input that is a matrix already, and needs no sorting. */
+static bool is_whole(const input *in)
+{
+    return in->container.header || (!in->is_folder && in->format->read_dense);
+}
+
+static mf_status read_whole(mf_entries *out, input *in, mf_conversion *job, mf_error *err)
 {
     mf_matrix m = {0};
-    mf_status status = mf_matrix_decode(&m, &in->container, err);
+    mf_status status = in->container.header ? mf_matrix_decode(&m, &in->container, err)
+                                            : in->format->read_dense(&m, &in->source, job, err);
     if (status == MF_OK) status = copy_entries(out, &m, err);
     mf_matrix_free(&m);
     return status;
@@ -75,6 +86,7 @@ static mf_status relabel(mf_entries *e, const char *name, const mf_text_options 
     if (options->times == MF_TIME_NONE) e->times = NULL;
     if (options->value_kind == MF_GUESS) return MF_OK;
     e->value_kind = (mf_value_kind)options->value_kind;
+    if (e->value_kind == MF_VALUES_NONE) e->exact = NULL;
     for (int64_t j = 0; j < e->count && e->value_kind != MF_VALUES_RATING; j++) {
         if (e->value_kind == MF_VALUES_NONE) e->values[j] = 1;
         if (e->values[j] < 0)
@@ -87,8 +99,8 @@ static mf_status relabel(mf_entries *e, const char *name, const mf_text_options 
 
 static mf_status read_entries(mf_entries *out, input *in, mf_conversion *job, mf_error *err)
 {
-    if (in->container.header)
-        MF_TRY(read_container(out, in, err));
+    if (is_whole(in))
+        MF_TRY(read_whole(out, in, job, err));
     else if (in->is_folder && in->format->read_folder)
         MF_TRY(in->format->read_folder(out, in->path, job, err));
     else if (!in->is_folder && in->format->read)
@@ -144,7 +156,7 @@ static mf_status assemble(mf_matrix *out, mf_entries *entries, const char *name,
                           mf_error *err)
 {
     int64_t n_read = entries->count;
-    mf_status status = mf_entries_assemble(out, entries, job->duplicates, err);
+    mf_status status = mf_entries_assemble_exactly(out, entries, job->duplicates, err);
     if (status == MF_OK) tell_duplicates(out, n_read, job);
     return name ? mf_error_at(status, name, err) : status;
 }
@@ -152,9 +164,8 @@ static mf_status assemble(mf_matrix *out, mf_entries *entries, const char *name,
 /* Our own matrix, alone and unchanged, keeps its order and its groups, and is not copied. */
 static mf_status adopt_container(mf_matrix *out, input *in, mf_error *err)
 {
-    MF_TRY(mf_matrix_decode(out, &in->container, err));
     mf_source_detach(&in->source, &out->pool);
-    return MF_OK;
+    return mf_matrix_decode(out, &in->container, err);
 }
 
 static mf_status read_matrix(mf_matrix *out, input *in, const char *const *others, int n_others,
@@ -162,11 +173,15 @@ static mf_status read_matrix(mf_matrix *out, input *in, const char *const *other
 {
     const char *name = n_others ? NULL : in->name, *flag = mf_text_flag_given(&job->text, MF_FLAGS_OF_TEXT);
     bool alone = n_others == 0 && !is_text(in);
-    if (alone && flag && !job->to->write_job)
+    if (job->width == MF_WIDTH_FP64 && !alone)
+        return mf_fail(err, MF_EUSAGE,
+                       "--precision fp64 is for one input that is a table, .npy, .npz, Matrix Market or mf");
+    if (alone && flag && !job->to->write_job && in->format != mf_format_named("table"))
         return mf_fail(err, MF_EUSAGE, "%s is for rows of text, and %s is in the format %s", flag, name,
                        in->format->name);
-    if (alone && in->container.header && job->text.value_kind == MF_GUESS && job->text.times != MF_TIME_NONE)
-        return adopt_container(out, in, err);
+    if (alone && is_whole(in) && job->text.value_kind == MF_GUESS && job->text.times != MF_TIME_NONE)
+        return in->container.header ? adopt_container(out, in, err)
+                                    : in->format->read_dense(out, &in->source, job, err);
     mf_entries entries = {0};
     mf_status status =
         alone ? read_entries(&entries, in, job, err) : join_inputs(&entries, in, others, n_others, job, err);
@@ -192,6 +207,27 @@ mf_status mf_convert_load(mf_matrix *out, const char *path, mf_conversion *job, 
     return status ? status : mf_matrix_to_layout(out, MF_CSR, err);
 }
 
+static mf_status set_precision(mf_matrix *m, const input *in, const mf_conversion *job, mf_error *err)
+{
+    bool is_ours = in->format == mf_format_named("mf");
+    if (job->width == MF_WIDTH_FP32 ||
+        (job->width == MF_WIDTH_AUTO && m->exact && !is_ours && !mf_needs_doubles(m->exact, m->n_entries)))
+        m->exact = NULL;
+    if (job->width == MF_WIDTH_FP64 && !m->exact) m->exact = mf_widened(&m->pool, m->values, m->n_entries);
+    return mf_pool_check(&m->pool, err);
+}
+
+static mf_status set_layout(mf_matrix *m, const mf_conversion *job, mf_error *err)
+{
+    if (job->layout != MF_GUESS) m->is_dense = job->layout == MF_STORED_DENSE;
+    if (m->is_dense && m->times) {
+        job->notes.warn("the dense layout has no times, so they are left out");
+        m->times = NULL;
+    }
+    return mf_matrix_to_layout(m, job->layout == MF_GUESS || m->is_dense ? MF_CSR : (mf_layout)job->layout,
+                               err);
+}
+
 static mf_status convert_matrix(mf_matrix *m, mf_output *out, input *first, mf_conversion *job, mf_error *err)
 {
     if (!job->to->write)
@@ -200,7 +236,8 @@ static mf_status convert_matrix(mf_matrix *m, mf_output *out, input *first, mf_c
     MF_TRY(mf_output_open(out, job->output, job->to->is_binary ? MF_OUTPUT_BINARY : MF_OUTPUT_TEXT, err));
     MF_TRY(read_matrix(m, first, job->inputs + 1, job->n_inputs - 1, job, err));
     MF_TRY(name_axes(m, job, err));
-    MF_TRY(mf_matrix_to_layout(m, job->layout == MF_GUESS ? MF_CSR : (mf_layout)job->layout, err));
+    MF_TRY(set_precision(m, first, job, err));
+    MF_TRY(set_layout(m, job, err));
     MF_TRY(job->to->write(m, out, job, err));
     return mf_output_commit(out, err);
 }
@@ -208,9 +245,9 @@ static mf_status convert_matrix(mf_matrix *m, mf_output *out, input *first, mf_c
 static mf_status convert_model(mf_model *model, mf_output *out, input *in, mf_conversion *job, mf_error *err)
 {
     bool to_container = job->to == mf_format_named("mf");
-    if (job->n_inputs > 1 || job->layout != MF_GUESS || job->text.value_kind != MF_GUESS || job->user_ids ||
-        job->item_ids || job->duplicates != MF_DUPLICATES_BY_KIND ||
-        mf_text_flag_given(&job->text, MF_FLAGS_OF_TEXT))
+    if (job->n_inputs > 1 || job->width != MF_WIDTH_AUTO || job->layout != MF_GUESS ||
+        job->text.value_kind != MF_GUESS || job->user_ids || job->item_ids ||
+        job->duplicates != MF_DUPLICATES_BY_KIND || mf_text_flag_given(&job->text, MF_FLAGS_OF_TEXT))
         return mf_fail(err, MF_EUSAGE, "%s is a model, which takes no other input and no flag for matrices",
                        in->name);
     if (in->is_folder ? !to_container && !job->to->write_model : !job->to->write_model)
@@ -234,6 +271,10 @@ mf_status mf_convert(mf_matrix *written, mf_conversion *job, mf_error *err)
 {
     if (job->layout != MF_GUESS && !job->to->has_layouts)
         return mf_fail(err, MF_EUSAGE, "--to %s has no --layout", job->to->name);
+    if (job->layout == MF_STORED_DENSE && job->to != mf_format_named("mf"))
+        return mf_fail(err, MF_EUSAGE, "--to %s has no --layout dense; use --to npy", job->to->name);
+    if (job->row_labels != MF_GUESS && job->from != mf_format_named("table"))
+        return mf_fail(err, MF_EUSAGE, "--row-labels needs --from table");
     job->load = mf_convert_load;
     if (job->to->write_job) return job->to->write_job(job, err);
     input first;

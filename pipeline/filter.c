@@ -150,6 +150,7 @@ mf_status mf_filter(mf_matrix *csr, const mf_filter_options *opt, mf_filter_coun
 {
     int64_t before = csr->n_entries;
     if (before == 0) return mf_fail(err, MF_EDATA, "has no entries to filter");
+    csr->exact = NULL;
     csr->user_groups = csr->item_groups = (mf_groups){0};
     if (opt->min_value > -INFINITY) MF_TRY(drop_low_values(csr, opt->min_value, err));
     counts->low_values = before - csr->n_entries;

@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "formats/csv_writer.h"
+#include "formats/matrix_file.h"
 #include "pipeline/convert.h"
 #include "pipeline/summary.h"
 #include "tools/cli.h"
@@ -15,14 +16,19 @@ typedef struct {
 
 static const char *readable[MOST_FORMATS + 1], *writable[MOST_FORMATS + 1];
 
+static const char *const widths[] = {"auto", "fp32", "fp64", NULL};
+
 #define AT(field) offsetof(options, field)
 
 static const mf_option table[] = {
     MF_OPTION_OUTPUT(AT(job.output)),
     {"from", MF_OPT_CHOICE, AT(from), "the inputs' format (default: by their bytes)", .choices = readable},
     {"to", MF_OPT_CHOICE, AT(to), "the output's format (default: mf)", .choices = writable},
-    {"layout", MF_OPT_CHOICE, AT(job.layout), "how the matrix is stored (default: csr)",
-     .choices = mf_layout_names},
+    {"layout", MF_OPT_CHOICE, AT(job.layout),
+     "how the matrix is stored (default: csr; dense for a table or an array)",
+     .choices = mf_stored_layout_names},
+    {"precision", MF_OPT_CHOICE, AT(job.width),
+     "of the values (default: auto, which is fp64 where fp32 would round a dense input)", .choices = widths},
     {"values", MF_OPT_CHOICE, AT(job.text.value_kind), "what the values are (default: by the columns)",
      .choices = mf_value_kind_names},
     {"columns", MF_OPT_TEXT, AT(job.text.columns), "by name or by number from 1; - for no value",
@@ -34,6 +40,8 @@ static const mf_option table[] = {
     {"separator", MF_OPT_CHOICE, AT(job.text.separator),
      "what stands between fields; colons is ::", .choices = mf_separator_names},
     {"header", MF_OPT_CHOICE, AT(job.text.header), "whether the first row names the columns",
+     .choices = mf_answer_names},
+    {"row-labels", MF_OPT_CHOICE, AT(job.row_labels), "whether the first column of a table names the rows",
      .choices = mf_answer_names},
     {"skip-lines", MF_OPT_INT, AT(job.text.skip_lines), "pass over the first N lines of each input",
      .max = INT32_MAX},
@@ -70,7 +78,8 @@ static void list_formats(void)
 {
     const char **from = readable, **to = writable;
     for (const mf_format *f = mf_formats; f->name && f < mf_formats + MOST_FORMATS; f++) {
-        if (f->recognise || f->read || f->read_text || f->read_folder || f->read_model) *from++ = f->name;
+        if (f->recognise || f->read || f->read_dense || f->read_text || f->read_folder || f->read_model)
+            *from++ = f->name;
         if (f->write || f->write_job || f->write_model) *to++ = f->name;
     }
 }
@@ -118,6 +127,7 @@ int main(int argc, char **argv)
     options opt = {.from = -1,
                    .job = {.output = "-",
                            .layout = MF_GUESS,
+                           .row_labels = MF_GUESS,
                            .duplicates = MF_DUPLICATES_BY_KIND,
                            .text = MF_TEXT_GUESS_ALL,
                            .notes = {mf_say, mf_warn, mf_progress}}};

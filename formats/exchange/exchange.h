@@ -19,7 +19,8 @@ MF_MUST_USE mf_status mf_npz_write(const mf_matrix *m, mf_output *out, mf_conver
 
 /* A two-dimensional .npy, with NaN where there is no entry. */
 bool mf_npy_recognise(const char *bytes, size_t size);
-MF_MUST_USE mf_status mf_npy_read(mf_entries *out, mf_source *in, mf_conversion *job, mf_error *err);
+MF_MUST_USE mf_status mf_npy_read(mf_matrix *out, mf_source *in, mf_conversion *job, mf_error *err);
+MF_MUST_USE mf_status mf_npy_write(const mf_matrix *m, mf_output *out, mf_conversion *job, mf_error *err);
 
 /* cuMF ALS's folder. It is written from a training matrix and perhaps a test matrix. */
 bool mf_cumf_recognise(const char *path);

@@ -28,7 +28,8 @@ static void format_rows(mf_csv_rows *rows, int64_t begin, int64_t end, const voi
         mf_csv_integer(rows, t->side->counts[row]);
         mf_csv_float(rows, t->side->baseline_bias[row]);
         mf_csv_float(rows, t->side->bias[row]);
-        for (int32_t d = 0; d < t->rank; d++) mf_csv_float(rows, t->side->factors[row * t->rank + d]);
+        for (int32_t d = 0; d < t->rank; d++)
+            mf_csv_real(rows, t->side->factors, t->side->exact, row * t->rank + d);
         mf_csv_end_row(rows);
     }
 }

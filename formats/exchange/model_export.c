@@ -56,6 +56,7 @@ static mf_status order_side(mf_model_side *out, mf_pool *pool, const mf_model_si
     MF_TRY(mf_ids_for_export(&out->ids, pool, &side->ids, err));
     MF_TRY(mf_ids_places(&places, pool, &side->ids, &out->ids, axis, err));
     out->factors = scatter(pool, side->factors, places, n, rank * sizeof *side->factors);
+    if (side->exact) out->exact = scatter(pool, side->exact, places, n, rank * sizeof *side->exact);
     out->bias = scatter(pool, side->bias, places, n, sizeof *side->bias);
     out->baseline_bias = scatter(pool, side->baseline_bias, places, n, sizeof *side->baseline_bias);
     out->counts = scatter(pool, side->counts, places, n, sizeof *side->counts);

@@ -20,7 +20,8 @@ static mf_status write_side(mf_folder_output *folder, const char *axis, const mf
         const void *data;
         int64_t columns;
         size_t row_size;
-    } arrays[] = {{FACTORS, "<f4", side->factors, rank, rank * sizeof(float)},
+    } arrays[] = {{FACTORS, side->exact ? "<f8" : "<f4", side->exact ? (void *)side->exact : side->factors,
+                   rank, rank * (side->exact ? sizeof(double) : sizeof(float))},
                   {BIAS, "<f4", side->bias, -1, sizeof(float)},
                   {BASELINE, "<f4", side->baseline_bias, -1, sizeof(float)},
                   {COUNTS, "<i8", side->counts, -1, sizeof(int64_t)}};
@@ -102,6 +103,7 @@ static mf_status read_side(mf_model_side *out, int32_t *rank, mf_pool *pool, con
                        path.text, (long long)factors.rows, (long long)factors.columns, axis, MF_MAX_RANK);
     int32_t n = (int32_t)factors.rows;
     *rank = (int32_t)factors.columns;
+    if (factors.kind == 'f' && factors.width == sizeof(double)) out->exact = mf_npy_doubles(pool, &factors);
     MF_TRY(read_floats(&out->factors, pool, &factors, err));
     MF_TRY(read_bias(&out->bias, pool, mf_path_in(folder, axis, BIAS), n, err));
     MF_TRY(read_bias(&out->baseline_bias, pool, mf_path_in(folder, axis, BASELINE), n, err));

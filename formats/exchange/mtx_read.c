@@ -177,14 +177,16 @@ static bool parse_index(int32_t *out, mf_text word, int64_t length)
     return true;
 }
 
-static const char *parse_value(float *out, mf_text word, const header *h)
+static const char *parse_value(mf_entries *out, int64_t j, mf_text word, const header *h)
 {
-    mf_number_result result = mf_parse_float(out, word);
+    mf_number_result result = out->exact
+                                  ? mf_parse_double(&out->exact[j], &out->values[j], word, MF_DECIMAL_GUESS)
+                                  : mf_parse_float(&out->values[j], word);
     if (result == MF_NUMBER_OK) return NULL;
     if (result == MF_NUMBER_TOO_LARGE) return "the value is too large for 32 bits; scale the values";
     if (!h->is_array || (!is_word(word, "nan") && !is_word(word, "-nan")))
         return "the value is not a finite number; mend or remove it";
-    *out = NAN;
+    out->values[j] = NAN;
     return NULL;
 }
 
@@ -192,8 +194,7 @@ static const char *parse_entry(mf_entries *out, int64_t j, mf_text line, const h
 {
     mf_text words[MOST_WORDS];
     int count = split_words(words, line);
-    if (h->is_array)
-        return count == 1 ? parse_value(&out->values[j], words[0], h) : "expected one value a line";
+    if (h->is_array) return count == 1 ? parse_value(out, j, words[0], h) : "expected one value a line";
     if (count != (h->is_pattern ? 2 : 3))
         return h->is_pattern ? "expected ROW COLUMN" : "expected ROW COLUMN VALUE";
     if (!parse_index(&out->rows[j], words[0], h->n_rows))
@@ -201,7 +202,7 @@ static const char *parse_entry(mf_entries *out, int64_t j, mf_text line, const h
     if (!parse_index(&out->columns[j], words[1], h->n_columns))
         return "the column must be a whole number from 1 to the header's count of columns";
     out->values[j] = 1;
-    return h->is_pattern ? NULL : parse_value(&out->values[j], words[2], h);
+    return h->is_pattern ? NULL : parse_value(out, j, words[2], h);
 }
 
 static mf_status parse_chunks(mf_entries *out, chunk *chunks, const header *h, mf_error *err)
@@ -218,11 +219,12 @@ static mf_status parse_chunks(mf_entries *out, chunk *chunks, const header *h, m
     return MF_OK;
 }
 
-static void append(mf_entries *out, int32_t row, int32_t column, float value)
+static void append(mf_entries *out, int32_t row, int32_t column, double value)
 {
     out->rows[out->count] = row;
     out->columns[out->count] = column;
-    out->values[out->count++] = value;
+    if (out->exact) out->exact[out->count] = value;
+    out->values[out->count++] = (float)value;
 }
 
 /* An array runs down its columns. A symmetric one has only the lower triangle, and a skew-symmetric one
@@ -245,7 +247,7 @@ static void mirror(mf_entries *out, const header *h, const mf_notes *notes)
 {
     bool odd_diagonal = false;
     for (int64_t j = 0, stored = out->count; j < stored; j++) {
-        float value = out->values[j];
+        double value = out->exact ? out->exact[j] : out->values[j];
         if (out->rows[j] != out->columns[j])
             append(out, out->columns[j], out->rows[j], h->symmetry == SKEW ? 0 - value : value);
         else
@@ -264,7 +266,11 @@ mf_status mf_mtx_read(mf_entries *out, mf_source *in, mf_conversion *job, mf_err
     MF_TRY(parse_header(&h, &out->value_kind, &text, err));
     int64_t found = cut_chunks(chunks, &text);
     /* The lines are parsed before their count is judged, so that a bad one is named. */
-    MF_TRY(mf_entries_alloc(out, h.symmetry == GENERAL ? found : 3 * found + 1, false, err));
+    int64_t room = h.symmetry == GENERAL ? found : 3 * found + 1;
+    out->is_dense = h.is_array && found > 0;
+    if (!h.is_pattern && (h.is_array || job->width == MF_WIDTH_FP64))
+        out->exact = MF_NEW(&out->pool, double, room);
+    MF_TRY(mf_entries_alloc(out, room, false, err));
     MF_TRY(parse_chunks(out, chunks, &h, err));
     if (found != h.n_stored)
         return mf_fail(err, MF_EDATA, "%s:%lld: promises %lld entries, but %lld follow; %s", h.name,

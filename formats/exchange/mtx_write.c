@@ -13,7 +13,7 @@ static void format_entries(mf_csv_rows *rows, int64_t begin, int64_t end, const 
         while (m->indptr[user + 1] <= j) user++;
         mf_csv_integer(rows, user + 1);
         mf_csv_integer(rows, m->indices[j] + 1);
-        if (m->value_kind != MF_VALUES_NONE) mf_csv_float(rows, m->values[j]);
+        if (m->value_kind != MF_VALUES_NONE) mf_csv_real(rows, m->values, m->exact, j);
         mf_csv_end_row(rows);
     }
 }

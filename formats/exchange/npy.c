@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/dense.h"
 #include "base/numbers.h"
 #include "formats/exchange/exchange.h"
 #include "formats/exchange/positions.h"
@@ -214,23 +215,49 @@ mf_status mf_npy_entries(mf_entries *out, const mf_npy_sparse *s, mf_error *err)
     return read_indices(out->columns, &s->minor, out->items.count, err);
 }
 
-mf_status mf_npy_read(mf_entries *out, mf_source *in, mf_conversion *job, mf_error *err)
+double *mf_npy_doubles(mf_pool *pool, const mf_npy *a)
 {
-    (void)job;
+    int64_t count = a->rows * a->columns;
+    double *out = MF_NEW(pool, double, count);
+    if (!out) return NULL;
+#pragma omp parallel for if (count > PARALLEL_FROM)
+    for (int64_t i = 0; i < count; i++) out[i] = mf_npy_real(a, i);
+    return out;
+}
+
+mf_status mf_npy_read(mf_matrix *out, mf_source *in, mf_conversion *job, mf_error *err)
+{
     mf_npy a;
     MF_TRY(mf_source_fill(in, SIZE_MAX, err));
     MF_TRY(mf_npy_parse(&a, in->name, in->data, in->size, err));
     MF_TRY(mf_npy_expect(&a, 2, MF_NPY_NUMBERS, err));
-    MF_TRY(mf_error_at(mf_entries_claim_shape(out, a.rows, a.columns, err), in->name, err));
-    MF_TRY(mf_entries_alloc(out, a.rows * a.columns, false, err));
+    out->values = MF_NEW(&out->pool, float, a.rows *a.columns);
+    if (job->width != MF_WIDTH_FP32 && a.width >= (a.kind == 'f' ? 8 : 4))
+        out->exact = mf_npy_doubles(&out->pool, &a);
+    MF_TRY(mf_error_at(mf_matrix_claim_shape(out, a.rows, a.columns, err), in->name, err));
     MF_TRY(mf_npy_floats(out->values, &a, true, err));
-#pragma omp parallel for if (out->count > PARALLEL_FROM)
-    for (int64_t j = 0; j < out->count; j++) {
-        out->rows[j] = (int32_t)(j / a.columns);
-        out->columns[j] = (int32_t)(j % a.columns);
-    }
-    mf_entries_drop_missing(out);
+    MF_TRY(mf_matrix_index_cells(out, err));
+    out->is_dense = a.rows && a.columns;
     return MF_OK;
+}
+
+static mf_status write_cells(const mf_matrix *m, mf_output *out, mf_error *err)
+{
+    MF_TRY(mf_cells_check(m, err));
+    mf_pool pool = {0};
+    mf_npy_header header = mf_npy_spell_header(m->exact ? "<f8" : "<f4", m->users.count, m->items.count);
+    const void *cells = mf_matrix_cells(&pool, m, m->exact != NULL, NAN);
+    size_t size = (size_t)m->users.count * m->items.count * (m->exact ? sizeof(double) : sizeof(float));
+    mf_status status = mf_pool_check(&pool, err);
+    if (status == MF_OK) status = mf_output_write(out, header.bytes, sizeof header.bytes, err);
+    if (status == MF_OK) status = mf_output_write(out, cells, size, err);
+    mf_pool_free(&pool);
+    return status;
+}
+
+mf_status mf_npy_write(const mf_matrix *m, mf_output *out, mf_conversion *job, mf_error *err)
+{
+    return mf_export_by_position(m, write_cells, out, job, err);
 }
 
 mf_npy_header mf_npy_spell_header(const char *type, int64_t rows, int64_t columns)

@@ -33,6 +33,9 @@ bool mf_npy_is_word(const mf_npy *a, const char *word);
 /* Every element, row by row. Fails for one that is not finite as a float, except NaN if that is allowed. */
 MF_MUST_USE mf_status mf_npy_floats(float *out, const mf_npy *a, bool allow_nan, mf_error *err);
 
+/* The same unchecked, in double precision. NULL if memory fails. */
+double *mf_npy_doubles(mf_pool *pool, const mf_npy *a);
+
 /* The arrays of a sparse matrix. `major` is indptr, or the rows of COO. */
 typedef struct {
     mf_layout layout;

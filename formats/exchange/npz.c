@@ -62,7 +62,7 @@ static bool all_ones(const mf_entries *entries)
     return j == entries->count;
 }
 
-static mf_status read_archive(mf_entries *out, mf_source *in, mf_error *err)
+static mf_status read_archive(mf_entries *out, mf_source *in, mf_value_width width, mf_error *err)
 {
     mf_npy format, kind;
     MF_TRY(get_array(&format, in, "format.npy", err));
@@ -75,6 +75,8 @@ static mf_status read_archive(mf_entries *out, mf_source *in, mf_error *err)
     MF_TRY(get_array(&sparse.minor, in, minor_names[layout], err));
     MF_TRY(get_array(&sparse.values, in, "data.npy", err));
     MF_TRY(mf_npy_entries(out, &sparse, err));
+    if (width == MF_WIDTH_FP64) out->exact = mf_npy_doubles(&out->pool, &sparse.values);
+    MF_TRY(mf_pool_check(&out->pool, err));
     MF_TRY(find_array(&kind, in, KIND_MEMBER, err));
     int stated = find_word(&kind, mf_value_kind_names);
     if (stated == MF_VALUES_COUNT) out->value_kind = MF_VALUES_COUNT;
@@ -85,9 +87,8 @@ static mf_status read_archive(mf_entries *out, mf_source *in, mf_error *err)
 
 mf_status mf_npz_read(mf_entries *out, mf_source *in, mf_conversion *job, mf_error *err)
 {
-    (void)job;
     MF_TRY(mf_source_fill(in, SIZE_MAX, err));
-    return mf_error_at(read_archive(out, in, err), in->name, err);
+    return mf_error_at(read_archive(out, in, job->width, err), in->name, err);
 }
 
 typedef struct {
@@ -122,7 +123,8 @@ static mf_status write_body(const mf_matrix *m, mf_output *out, mf_error *err)
     else
         add_array(&a, major_names[m->layout], "<i8", shape[m->layout == MF_CSC] + 1, m->indptr);
     add_array(&a, minor_names[m->layout], "<i4", m->n_entries, m->indices);
-    add_array(&a, "data.npy", "<f4", m->n_entries, m->values);
+    add_array(&a, "data.npy", m->exact ? "<f8" : "<f4", m->n_entries,
+              m->exact ? (void *)m->exact : m->values);
     add_word(&a, KIND_MEMBER, mf_value_kind_names[m->value_kind]);
     return mf_zip_write(out, a.members, a.count, err);
 }

@@ -8,7 +8,7 @@
 
 enum { BYTES_PER_ROW = 48 }; /* its ID, its offsets and the tables that sort and check it */
 
-mf_status mf_entries_claim_shape(mf_entries *entries, int64_t n_users, int64_t n_items, mf_error *err)
+static mf_status check_shape(int64_t n_users, int64_t n_items, mf_error *err)
 {
     if (n_users < 0 || n_items < 0 || n_users >= INT32_MAX || n_items >= INT32_MAX)
         return mf_fail(err, MF_EDATA, "claims the shape %lld x %lld, and each side must be from 0 to %d",
@@ -18,7 +18,22 @@ mf_status mf_entries_claim_shape(mf_entries *entries, int64_t n_users, int64_t n
                        "claims the shape %lld x %lld, which is more than memory can hold; if most rows are "
                        "empty, give the entries as CSV",
                        (long long)n_users, (long long)n_items);
+    return MF_OK;
+}
+
+mf_status mf_entries_claim_shape(mf_entries *entries, int64_t n_users, int64_t n_items, mf_error *err)
+{
+    MF_TRY(check_shape(n_users, n_items, err));
     return mf_entries_set_shape(entries, (int32_t)n_users, (int32_t)n_items, err);
+}
+
+mf_status mf_matrix_claim_shape(mf_matrix *m, int64_t n_users, int64_t n_items, mf_error *err)
+{
+    MF_TRY(check_shape(n_users, n_items, err));
+    MF_TRY(mf_ids_for_export(&m->users, &m->pool, &(mf_ids){.count = (int32_t)n_users, .positional = true},
+                             err));
+    return mf_ids_for_export(&m->items, &m->pool, &(mf_ids){.count = (int32_t)n_items, .positional = true},
+                             err);
 }
 
 void mf_entries_drop_missing(mf_entries *entries)
@@ -28,6 +43,7 @@ void mf_entries_drop_missing(mf_entries *entries)
         entries->rows[kept] = entries->rows[j];
         entries->columns[kept] = entries->columns[j];
         entries->values[kept] = entries->values[j];
+        if (entries->exact) entries->exact[kept] = entries->exact[j];
         kept += !isnan(entries->values[j]);
     }
     entries->count = kept;

@@ -7,6 +7,7 @@
 /* Gives `entries` the positional axes that a header claims, unless memory cannot hold them. */
 MF_MUST_USE mf_status mf_entries_claim_shape(mf_entries *entries, int64_t n_users, int64_t n_items,
                                              mf_error *err);
+MF_MUST_USE mf_status mf_matrix_claim_shape(mf_matrix *m, int64_t n_users, int64_t n_items, mf_error *err);
 
 /* Removes the entries whose value is NaN. */
 void mf_entries_drop_missing(mf_entries *entries);

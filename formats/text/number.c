@@ -157,3 +157,23 @@ mf_number_result mf_parse_value(float *out, mf_mark *mark, mf_text text, mf_deci
     }
     return plain ? round_to_float(out, &s, text) : MF_NUMBER_INVALID;
 }
+
+mf_number_result mf_parse_double(double *out, float *rounded, mf_text text, mf_decimal decimal)
+{
+    mf_mark mark;
+    mf_number_result result = decimal == MF_DECIMAL_GUESS ? mf_parse_float(rounded, text)
+                                                          : mf_parse_value(rounded, &mark, text, decimal);
+    if (result != MF_NUMBER_OK) return result;
+    char plain[400];
+    size_t length = 0;
+    bool is_small_integer = text.length < 8;
+    if (text.length >= sizeof plain) return MF_NUMBER_INVALID;
+    for (const char *c = text.bytes; c < text.bytes + text.length; c++) {
+        is_small_integer &= mf_is_digit(*c);
+        if (*c != (decimal == MF_DECIMAL_COMMA ? '.' : ',')) plain[length++] = *c == ',' ? '.' : *c;
+    }
+    plain[length] = 0;
+    *out = is_small_integer ? *rounded : strtod(plain, NULL);
+    *rounded = (float)*out;
+    return isinf(*rounded) ? MF_NUMBER_TOO_LARGE : MF_NUMBER_OK;
+}

@@ -34,6 +34,10 @@ typedef enum {
  * caller can check, over the whole file, that this was right. */
 MF_MUST_USE mf_number_result mf_parse_value(float *out, mf_mark *mark, mf_text text, mf_decimal decimal);
 
+/* The nearest double, and that as a float, whose range it must be in. MF_DECIMAL_GUESS takes only what
+ * mf_parse_float takes. */
+MF_MUST_USE mf_number_result mf_parse_double(double *out, float *rounded, mf_text text, mf_decimal decimal);
+
 static inline bool mf_is_digit(char c)
 {
     return c >= '0' && c <= '9';

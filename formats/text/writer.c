@@ -31,7 +31,7 @@ static void format_entries(mf_csv_rows *rows, int64_t begin, int64_t end, const 
         while (m->indptr[user + 1] <= j) user++;
         write_key(rows, &m->users, user, job->numbered[0]);
         write_key(rows, &m->items, m->indices[j], job->numbered[1]);
-        mf_csv_float(rows, m->values[j]);
+        mf_csv_real(rows, m->values, m->exact, j);
         if (job->with_times && m->times[j] % 1000000 == 0)
             mf_csv_integer(rows, m->times[j] / 1000000);
         else if (job->with_times)

@@ -54,12 +54,16 @@ static void read_file(const uint8_t *data, size_t size, mf_conversion *job, mf_e
     mf_pool pool = {0};
     mf_source in = {0};
     mf_entries entries = {0};
+    mf_matrix cells = {0};
     uint8_t *file = mf_pool_copy(&pool, data, size, 1);
     mend_zip(file, size);
     if (mf_source_open_memory(&in, "input", (const char *)file, size, err) == MF_OK) {
         const mf_format *format = mf_format_recognise(&in);
         if (format->read) check_entries(&entries, format->read(&entries, &in, job, err), err);
+        if (format == mf_format_named("csv")) format = mf_format_named("table");
+        if (format->read_dense) EXPECT(format->read_dense(&cells, &in, job, err) == MF_OK || *err->text, err);
     }
+    mf_matrix_free(&cells);
     mf_source_close(&in);
     mf_pool_free(&pool);
 }

@@ -69,6 +69,9 @@ class File:
     def sparse(self):
         a, layout = self.arrays, self.metadata["layout"]
         shape = int(self.metadata["users"]), int(self.metadata["items"])
+        if layout == "dense":
+            known = ~np.isnan(a["values"])
+            return scipy.sparse.coo_array((a["values"][known], np.nonzero(known)), shape=shape)
         places = [(a["rows"], a["cols"])] if layout == "coo" else [a["indices"], a["indptr"]]
         return getattr(scipy.sparse, f"{layout}_array")((a["values"], *places), shape=shape)
 

@@ -36,7 +36,7 @@ def assert_holds(file, matrix):
     assert file.metadata["user_axis"] == file.metadata["item_axis"] == "positional"
     assert file.ids("user") == [str(row) for row in range(matrix.shape[0])]
     assert file.sparse().shape == matrix.shape
-    assert (file.sparse() != scipy.sparse.csr_array(matrix.astype("f4"))).nnz == 0
+    assert (file.sparse().astype("f4") != scipy.sparse.csr_array(matrix.astype("f4"))).nnz == 0
 
 
 def refusal(run, *arguments, status=1):

@@ -1,0 +1,11 @@
+/* Dense tables as delimited text: a line for each user and a field for each item. docs/nmf.md is the manual.
+ */
+#ifndef MF_FORMATS_TEXT_TABLE_H
+#define MF_FORMATS_TEXT_TABLE_H
+
+#include "formats/format.h"
+
+MF_MUST_USE mf_status mf_table_read(mf_matrix *out, mf_source *in, mf_conversion *job, mf_error *err);
+MF_MUST_USE mf_status mf_table_write(const mf_matrix *m, mf_output *out, mf_conversion *job, mf_error *err);
+
+#endif
