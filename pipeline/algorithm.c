@@ -5,10 +5,9 @@
 const mf_algorithm *mf_algorithm_of(const mf_train_settings *s)
 {
     static const mf_algorithm *const algorithms[] = {
-        [MF_ALGORITHM_SGD] = &mf_sgd_algorithm,
-        [MF_ALGORITHM_ALS] = &mf_als_algorithm,
-        [MF_ALGORITHM_BAYES] = &mf_bayes_algorithm,
-        [MF_ALGORITHM_IALS] = &mf_ials_algorithm,
+        [MF_ALGORITHM_SGD] = &mf_sgd_algorithm,     [MF_ALGORITHM_ALS] = &mf_als_algorithm,
+        [MF_ALGORITHM_BAYES] = &mf_bayes_algorithm, [MF_ALGORITHM_IALS] = &mf_ials_algorithm,
+        [MF_ALGORITHM_NMF] = &mf_nmf_algorithm,
     };
     /* With one side fixed, SGD's objective is a ridge regression for each row of the other. */
     if (s->algorithm == MF_ALGORITHM_SGD && s->update != MF_UPDATE_BOTH) return &mf_als_algorithm;
@@ -28,6 +27,7 @@ static mf_algorithm_choice choose_for_model(const mf_model *init)
     /* An exported model has lost its priors, and a few new rows could not estimate them. */
     if (named == MF_ALGORITHM_BAYES && init->noise_precision == 0) return MF_ALGORITHM_ALS;
     if (named > MF_ALGORITHM_AUTO) return (mf_algorithm_choice)named;
+    if (init->score_kind == MF_SCORE_RECONSTRUCTION) return MF_ALGORITHM_NMF;
     return init->score_kind == MF_SCORE_PREFERENCE ? MF_ALGORITHM_IALS : MF_ALGORITHM_ALS;
 }
 
@@ -36,6 +36,10 @@ mf_algorithm_choice mf_algorithm_choose(const mf_matrix *ratings, const mf_model
     static const char *const reasons[] = {[MF_VALUES_RATING] = "values that are all equal",
                                           [MF_VALUES_COUNT] = "counts",
                                           [MF_VALUES_NONE] = "entries without values"};
+    if (ratings->is_dense && (!init || mf_model_is_bare(init))) {
+        *reason = "a dense matrix";
+        return MF_ALGORITHM_NMF;
+    }
     if (init) {
         *reason = "the model of --init";
         return choose_for_model(init);

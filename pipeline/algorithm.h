@@ -14,6 +14,7 @@ typedef struct {
     mf_train_settings *settings; /* `begin` may fill in defaults that take a pass over the data */
     const mf_compute *compute;
     const mf_model *init; /* the model to start from, or NULL; see pipeline/warm_start.h */
+    bool has_valid;
 } mf_fit;
 
 typedef struct {
@@ -31,6 +32,9 @@ typedef struct {
     size_t state_size; /* the loop hands over a zeroed state, and calls `end` even when `begin` failed */
     mf_status (*begin)(void *state, const mf_fit *fit, mf_error *err);
     mf_status (*step)(void *state, mf_epoch_record *record, mf_error *err); /* runs epoch record->epoch */
+    /* Optional, and not timed: after each step, records the training loss if it is wanted, and whether that
+     * has settled. Without --epochs or --valid, such an algorithm runs until it has. */
+    mf_status (*watch)(void *state, mf_epoch_record *record, bool wants_loss, mf_error *err);
     /* Scores in the input's units. Preferences are judged by ranking instead: `show` leaves the present
      * factors in the model. */
     mf_status (*score)(void *state, float *scores, mf_error *err);
@@ -42,7 +46,7 @@ typedef struct {
 } mf_algorithm;
 
 extern const mf_algorithm mf_sgd_algorithm, mf_als_algorithm, mf_bayes_algorithm, mf_ials_algorithm;
-extern const mf_algorithm mf_posterior_algorithm;
+extern const mf_algorithm mf_posterior_algorithm, mf_nmf_algorithm;
 
 const mf_algorithm *mf_algorithm_of(const mf_train_settings *s); /* not for MF_ALGORITHM_AUTO */
 

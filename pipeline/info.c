@@ -7,11 +7,13 @@
 #include "base/numbers.h"
 #include "formats/matrix_file.h"
 #include "formats/model_file.h"
+#include "pipeline/components.h"
 #include "pipeline/summary.h"
 
 typedef struct {
     json_t *object;
     bool out_of_memory;
+    int top;
 } report;
 
 static void add(report *r, const char *key, json_t *value)
@@ -84,7 +86,8 @@ static mf_status describe_matrix(report *r, mf_matrix *m, const mf_container *c,
     MF_TRY(mf_matrix_decode(m, c, err));
     mf_value_summary values = mf_summarise_values(m->values, m->n_entries);
     double pairs = (double)m->users.count * m->items.count;
-    add(r, "layout", json_string(mf_layout_names[m->layout]));
+    add(r, "layout", json_string(mf_stored_layout_name(m)));
+    if (m->exact) add(r, "precision", json_string("fp64"));
     add_axes(r, &m->users, &m->items);
     add(r, "entries", json_integer(m->n_entries));
     add(r, "density", json_real(m->n_entries ? (double)m->n_entries / pairs : 0));
@@ -122,6 +125,8 @@ static mf_status describe_model(report *r, mf_model *model, const mf_container *
         add(&settings, model->settings[i].name, json_string(model->settings[i].value));
     add(r, "settings", settings.object);
     r->out_of_memory |= settings.out_of_memory;
+    if (model->score_kind == MF_SCORE_RECONSTRUCTION && r->top)
+        add(r, "components", mf_describe_components(model, r->top));
     return MF_OK;
 }
 
@@ -137,12 +142,12 @@ static mf_status describe(report *r, const mf_container *c, mf_error *err)
     return status;
 }
 
-mf_status mf_info(json_t **out, const char *path, mf_error *err)
+mf_status mf_info(json_t **out, const char *path, int top, mf_error *err)
 {
     mf_pool pool = {0};
     mf_input input;
     mf_container container = {0};
-    report r = {.object = *out = json_object()};
+    report r = {.object = *out = json_object(), .top = top};
     mf_status status = mf_input_load(&input, &pool, path, err);
     if (status == MF_OK) status = mf_container_open(&container, &input, err);
     if (status == MF_OK) status = describe(&r, &container, err);

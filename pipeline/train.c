@@ -98,7 +98,8 @@ static mf_status train(mf_model *model, mf_train_report *report, workspace *w, c
     }
     MF_TRY(open_device(&w->compute, request->device, ratings, settings, err));
     memcpy(report->device, w->compute.description, sizeof report->device);
-    if (settings->precision == MF_MIXED && !(ratings->user_groups.count && ratings->item_groups.count)) {
+    if (settings->algorithm == MF_ALGORITHM_SGD && settings->precision == MF_MIXED &&
+        !(ratings->user_groups.count && ratings->item_groups.count)) {
         mf_matrix timeless = *ratings;
         timeless.times = NULL;
         MF_TRY(mf_group(&w->grouped, &timeless, MF_DEFAULT_GROUPS, MF_DEFAULT_GROUPS, &w->compute, err));
@@ -107,8 +108,12 @@ static mf_status train(mf_model *model, mf_train_report *report, workspace *w, c
     MF_TRY(start_model(model, ratings, settings, err));
     MF_TRY(mf_baseline_fit(model, ratings, err));
     if (fixes_a_side) mf_warm_start_fix(model, init, settings);
-    mf_algorithm_of(settings)->set_defaults(&(mf_fit){model, ratings, {0}, settings, &w->compute, init});
-    if (settings->epochs < 0 && !valid) MF_TRY(choose_epochs(model, report, w, ratings, request, err));
+    int missing = settings->missing;
+    mf_algorithm_of(settings)->set_defaults(
+        &(mf_fit){model, ratings, {0}, settings, &w->compute, init, valid != NULL});
+    report->guessed_missing = settings->missing != missing;
+    if (settings->epochs < 0 && !valid && !mf_algorithm_of(settings)->watch)
+        MF_TRY(choose_epochs(model, report, w, ratings, request, err));
 
     mf_train_run run = {ratings, valid, settings, &w->compute, request->listener, false, init};
     MF_TRY(mf_train_loop(model, &run, &report->fit, err));

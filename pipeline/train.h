@@ -16,6 +16,7 @@ typedef struct {
     mf_train_settings settings; /* with the defaults taken */
     char device[sizeof((mf_compute *)0)->description];
     const char *chosen_for; /* what auto chose the algorithm for, or NULL */
+    bool guessed_missing;   /* nmf took its default for the absent entries */
     int64_t n_unknown;      /* entries left out, since the fixed side does not know them */
     mf_train_outcome fit;
     int64_t n_held;           /* the size of the hold-out, or 0 if there was none */

@@ -68,17 +68,27 @@ static mf_status validate(loop *l, mf_epoch_record *record, mf_error *err)
 
 static mf_status run_epoch(loop *l, mf_epoch_record *record, mf_train_outcome *outcome, mf_error *err)
 {
-    *record = (mf_epoch_record){
-        .epoch = ++outcome->epochs_run, .lr = NAN, .train_rmse = NAN, .valid_rmse = NAN, .valid_ndcg = NAN};
+    *record = (mf_epoch_record){.epoch = ++outcome->epochs_run,
+                                .lr = NAN,
+                                .train_rmse = NAN,
+                                .valid_rmse = NAN,
+                                .valid_ndcg = NAN,
+                                .loss = NAN,
+                                .relative_error = NAN};
     double start = mf_seconds();
     MF_TRY(l->algorithm->step(l->state, record, err));
     record->seconds = mf_seconds() - start;
     outcome->seconds += record->seconds;
     outcome->n_widened += record->widened_users.count + record->widened_items.count;
-    if (l->run->valid) MF_TRY(validate(l, record, err));
     const mf_epoch_listener *listener = &l->run->listener;
-    return listener->report ? listener->report(listener->context, record, l->run->settings->epochs, err)
-                            : MF_OK;
+    bool wants_loss = listener->wants_loss || record->epoch == l->run->settings->epochs;
+    if (l->algorithm->watch) MF_TRY(l->algorithm->watch(l->state, record, wants_loss, err));
+    if (record->left_fp16) outcome->left_fp16 = record->epoch;
+    if (l->run->valid) MF_TRY(validate(l, record, err));
+    if (!listener->report) return MF_OK;
+    int32_t planned = l->run->settings->epochs,
+            most = l->run->valid ? MF_MOST_EPOCHS : MF_MOST_WATCHED_EPOCHS;
+    return listener->report(listener->context, record, planned > 0 ? planned : -most, err);
 }
 
 static mf_status keep(loop *l, const mf_epoch_record *record, mf_train_outcome *outcome, mf_error *err)
@@ -86,13 +96,17 @@ static mf_status keep(loop *l, const mf_epoch_record *record, mf_train_outcome *
     outcome->epoch_kept = record->epoch;
     outcome->valid_rmse = record->valid_rmse;
     outcome->valid_ndcg = record->valid_ndcg;
+    outcome->loss = record->loss;
+    outcome->relative_error = record->relative_error;
+    outcome->has_settled = record->has_settled;
     return l->run->only_counts_epochs ? MF_OK : l->algorithm->keep(l->state, err);
 }
 
-static mf_status run_given_epochs(loop *l, mf_train_outcome *outcome, mf_error *err)
+static mf_status run_to_the_end(loop *l, mf_train_outcome *outcome, mf_error *err)
 {
     mf_epoch_record record = {0};
-    while (record.epoch < l->run->settings->epochs) MF_TRY(run_epoch(l, &record, outcome, err));
+    int32_t most = l->run->settings->epochs > 0 ? l->run->settings->epochs : MF_MOST_WATCHED_EPOCHS;
+    while (record.epoch < most && !record.has_settled) MF_TRY(run_epoch(l, &record, outcome, err));
     return keep(l, &record, outcome, err);
 }
 
@@ -118,10 +132,12 @@ static mf_status fit(loop *l, mf_train_outcome *outcome, mf_error *err)
     if (run->valid) MF_TRY(join_validation(l, err));
     l->state = mf_pool_alloc(&l->pool, 1, l->algorithm->state_size);
     MF_TRY(mf_pool_check(&l->pool, err));
-    MF_TRY(l->algorithm->begin(
-        l->state, &(mf_fit){l->model, run->ratings, l->pairs, run->settings, run->compute, run->init}, err));
-    MF_TRY(run->settings->epochs > 0 ? run_given_epochs(l, outcome, err)
-                                     : run_until_no_gain(l, outcome, err));
+    MF_TRY(l->algorithm->begin(l->state,
+                               &(mf_fit){l->model, run->ratings, l->pairs, run->settings, run->compute,
+                                         run->init, run->valid != NULL},
+                               err));
+    MF_TRY(run->settings->epochs > 0 || !run->valid ? run_to_the_end(l, outcome, err)
+                                                    : run_until_no_gain(l, outcome, err));
     return run->only_counts_epochs ? MF_OK : l->algorithm->finish(l->state, err);
 }
 

@@ -6,18 +6,20 @@
 #include "kernels/compute.h"
 #include "pipeline/train_settings.h"
 
-enum { MF_MOST_EPOCHS = 100 }; /* when validation chooses */
+enum { MF_MOST_EPOCHS = 100 };          /* when validation chooses */
+enum { MF_MOST_WATCHED_EPOCHS = 1000 }; /* when the training loss does */
 
-/* Told of every epoch, unless it is zeroed. `planned` is the number of epochs, or MF_UNSET while validation
- * is to choose it. */
+/* Told of every epoch, unless it is zeroed. `planned` is the number of epochs, or minus their limit while the
+ * run is to choose it. */
 typedef struct {
     mf_status (*report)(void *context, const mf_epoch_record *record, int32_t planned, mf_error *err);
     void *context;
+    bool wants_loss; /* in every record, where the algorithm can measure it */
 } mf_epoch_listener;
 
 typedef struct {
     const mf_matrix *ratings;
-    const mf_matrix *valid; /* NULL only if the settings give the epochs */
+    const mf_matrix *valid; /* NULL only if the settings give the epochs, or the algorithm watches its loss */
     mf_train_settings *settings;
     const mf_compute *compute;
     mf_epoch_listener listener;
@@ -29,7 +31,10 @@ typedef struct {
     int32_t epochs_run, epoch_kept;
     double seconds;                /* of the epochs alone */
     double valid_rmse, valid_ndcg; /* of the kept epoch, or NAN */
-    int32_t n_widened;             /* groups, in mixed precision */
+    double loss, relative_error;   /* likewise */
+    bool has_settled;
+    int32_t left_fp16; /* after this epoch, or 0 */
+    int32_t n_widened; /* groups, in mixed precision */
 } mf_train_outcome;
 
 /* Fits `model`, whose counts, mean, scale and range are set. Given epochs, it runs them all and

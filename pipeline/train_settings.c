@@ -1,15 +1,18 @@
 #include "pipeline/train_settings.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/numbers.h"
+#include "pipeline/nmf_problem.h"
 
-const char *const mf_algorithm_names[] = {"auto", "sgd", "als", "bayes", "ials", NULL};
-const char *const mf_precision_names[] = {"fp16", "mixed", "fp32", NULL};
+const char *const mf_algorithm_names[] = {"auto", "sgd", "als", "bayes", "ials", "nmf", NULL};
+const char *const mf_precision_names[] = {"fp16", "mixed", "fp32", "fp64", NULL};
 const char *const mf_rounding_names[] = {"stochastic", "nearest", NULL};
-const char *const mf_solver_names[] = {"cg", "exact", NULL};
+const char *const mf_solver_names[] = {"cg", "exact", "mu", "hals", NULL};
+const char *const mf_start_names[] = {"nndsvd", "random", NULL};
 const char *const mf_weighting_names[] = {"none", "log", "bm25", NULL};
 const char *const mf_update_names[] = {"both", "users", "items", NULL};
 
@@ -20,9 +23,12 @@ enum {
     ALS = 1 << MF_ALGORITHM_ALS,
     BAYES = 1 << MF_ALGORITHM_BAYES,
     IALS = 1 << MF_ALGORITHM_IALS,
+    NMF = 1 << MF_ALGORITHM_NMF,
     ROW_SOLVER = ALS | BAYES | IALS,
-    EVERY = SGD | ROW_SOLVER
+    EVERY = SGD | ROW_SOLVER | NMF
 };
+
+enum { LARGEST_BETA = 10 };
 
 /* A setting that may be left unset: an int32_t, a choice among `names`, a double, or a bool. */
 typedef struct {
@@ -30,6 +36,7 @@ typedef struct {
     size_t field;
     unsigned algorithms; /* those that take it */
     bool is_real, is_bool;
+    bool is_signed;    /* a double that is NAN when unset */
     bool in_objective; /* it says what is fitted, and not how */
     const char *const *names;
 } setting;
@@ -40,12 +47,17 @@ static const setting settings[] = {
     {"epochs", FIELD(epochs), EVERY, .is_real = false},
     {"lr", FIELD(lr), SGD, .is_real = true},
     {"decay", FIELD(decay), SGD, .is_real = true},
-    {"lambda", FIELD(lambda), SGD | ALS | IALS, .is_real = true, .in_objective = true},
+    {"lambda", FIELD(lambda), SGD | ALS | IALS | NMF, .is_real = true, .in_objective = true},
+    {"l1", FIELD(l1), NMF, .is_real = true, .in_objective = true},
+    {"beta", FIELD(beta), NMF, .is_real = true, .is_signed = true, .in_objective = true},
+    {"missing", FIELD(missing), NMF, .names = mf_missing_names, .in_objective = true},
+    {"start", FIELD(start), NMF, .names = mf_start_names},
+    {"tolerance", FIELD(tolerance), NMF, .is_real = true},
     {"alpha", FIELD(alpha), IALS, .is_real = true, .in_objective = true},
     {"nu", FIELD(nu), IALS, .is_real = true, .in_objective = true},
     {"weight", FIELD(weight), IALS, .names = mf_weighting_names, .in_objective = true},
     {"no-biases", FIELD(no_biases), ALS | BAYES, .is_bool = true, .names = flag_names, .in_objective = true},
-    {"solver", FIELD(solver), ROW_SOLVER, .names = mf_solver_names},
+    {"solver", FIELD(solver), ROW_SOLVER | NMF, .names = mf_solver_names},
     {"cg-steps", FIELD(cg_steps), ROW_SOLVER, .is_real = false},
     {"precision", FIELD(precision), EVERY, .names = mf_precision_names},
     {"rounding", FIELD(rounding), SGD, .names = mf_rounding_names},
@@ -59,6 +71,11 @@ static double value_of(const mf_train_settings *s, const setting *row)
     const void *field = (const char *)s + row->field;
     if (row->is_bool) return *(const bool *)field ? 1 : MF_UNSET;
     return row->is_real ? *(const double *)field : *(const int32_t *)field;
+}
+
+static bool is_set(const mf_train_settings *s, const setting *row)
+{
+    return row->is_signed ? !isnan(value_of(s, row)) : value_of(s, row) >= 0;
 }
 
 static void set_value(mf_train_settings *s, const setting *row, double value)
@@ -76,7 +93,7 @@ mf_train_settings mf_train_settings_unset(void)
 {
     mf_train_settings s = {.rank = MF_UNSET, .seed = 1};
     for (const setting *row = settings; row < settings + MF_COUNT(settings); row++)
-        set_value(&s, row, MF_UNSET);
+        set_value(&s, row, row->is_signed ? NAN : MF_UNSET);
     return s;
 }
 
@@ -112,17 +129,49 @@ static mf_status refuse(const char *flag, unsigned takers, const mf_train_settin
                    chosen_for ? chosen_for : "", names);
 }
 
+static mf_status check_choices(const mf_train_settings *s, const char *chosen_for, mf_error *err)
+{
+    const struct {
+        const char *flag;
+        bool is_given;
+        unsigned takers;
+    } choices[] = {{"precision fp16", s->precision == MF_FP16, EVERY & ~NMF},
+                   {"precision mixed", s->precision == MF_MIXED, SGD | NMF},
+                   {"precision fp64", s->precision == MF_FP64, NMF},
+                   {"solver cg", s->solver == MF_SOLVER_CG, ROW_SOLVER},
+                   {"solver exact", s->solver == MF_SOLVER_EXACT, ROW_SOLVER},
+                   {"solver mu", s->solver == MF_SOLVER_MU, NMF},
+                   {"solver hals", s->solver == MF_SOLVER_HALS, NMF}};
+    for (size_t i = 0; i < MF_COUNT(choices); i++)
+        if (choices[i].is_given && !(choices[i].takers >> s->algorithm & 1))
+            return refuse(choices[i].flag, choices[i].takers, s, chosen_for, err);
+    return MF_OK;
+}
+
 mf_status mf_train_settings_check(const mf_train_settings *s, const char *chosen_for, mf_error *err)
 {
     if (s->cg_steps >= 0 && s->solver >= 0 && s->solver != MF_SOLVER_CG)
         return mf_fail(err, MF_EUSAGE, "--cg-steps needs --solver cg");
     if (s->algorithm == MF_ALGORITHM_AUTO) return MF_OK;
-    if (s->precision == MF_MIXED && s->algorithm != MF_ALGORITHM_SGD)
-        return refuse("precision mixed", SGD, s, chosen_for, err);
+    if (s->tolerance >= 0 && s->epochs >= 0)
+        return mf_fail(err, MF_EUSAGE, "--epochs runs exactly that many; give it or --tolerance, not both");
+    MF_TRY(check_choices(s, chosen_for, err));
     for (const setting *row = settings; row < settings + MF_COUNT(settings); row++)
-        if (value_of(s, row) >= 0 && !(row->algorithms >> s->algorithm & 1))
+        if (is_set(s, row) && !(row->algorithms >> s->algorithm & 1))
             return refuse(row->flag, row->algorithms, s, chosen_for, err);
     return s->algorithm == MF_ALGORITHM_SGD ? check_sgd(s, err) : MF_OK;
+}
+
+mf_status mf_beta_parse(double *out, const char *text, mf_error *err)
+{
+    static const char *const names[] = {"is", "kl", "frobenius", "itakura-saito", "kullback-leibler", NULL};
+    int named = mf_choice_of(names, text);
+    char *end;
+    *out = strtod(text, &end) + 0.0;
+    if (named >= 0) *out = named % 3;
+    if (named >= 0 || (end != text && !*end && fabs(*out) <= LARGEST_BETA)) return MF_OK;
+    return mf_fail(err, MF_EUSAGE, "--beta takes frobenius, kl, is or a number from -%d to %d, not '%.40s'",
+                   LARGEST_BETA, LARGEST_BETA, text);
 }
 
 int mf_choice_of(const char *const *names, const char *name)
@@ -137,10 +186,10 @@ void mf_train_settings_inherit(mf_train_settings *s, const mf_model *model)
     if (mf_choice_of(mf_algorithm_names, model->algorithm) != s->algorithm) return;
     for (const setting *row = settings; row < settings + MF_COUNT(settings); row++) {
         const char *text = mf_model_setting(model, row->flag);
-        if (!text || !row->in_objective || !(row->algorithms >> s->algorithm & 1) || value_of(s, row) >= 0)
-            continue;
+        if (!text || !row->in_objective || !(row->algorithms >> s->algorithm & 1) || is_set(s, row)) continue;
         double value = row->names ? mf_choice_of(row->names, text) : strtod(text, NULL);
-        if (value >= 0 && value <= INT32_MAX) set_value(s, row, value);
+        if (row->is_signed ? fabs(value) <= LARGEST_BETA : value >= 0 && value <= INT32_MAX)
+            set_value(s, row, value);
     }
 }
 
@@ -149,7 +198,7 @@ void mf_train_settings_record(const mf_train_settings *s, mf_model *model)
     snprintf(model->algorithm, sizeof model->algorithm, "%s", mf_algorithm_names[s->algorithm]);
     for (const setting *row = settings; row < settings + MF_COUNT(settings); row++) {
         double value = value_of(s, row);
-        if (value < 0 || !(row->algorithms >> s->algorithm & 1)) continue;
+        if (!is_set(s, row) || !(row->algorithms >> s->algorithm & 1)) continue;
         if (row->names)
             mf_model_add_setting(model, row->flag, "%s", row->names[(int)value]);
         else

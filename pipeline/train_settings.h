@@ -10,9 +10,11 @@ typedef enum {
     MF_ALGORITHM_SGD,
     MF_ALGORITHM_ALS,
     MF_ALGORITHM_BAYES,
-    MF_ALGORITHM_IALS
+    MF_ALGORITHM_IALS,
+    MF_ALGORITHM_NMF
 } mf_algorithm_choice;
-typedef enum { MF_SOLVER_CG, MF_SOLVER_EXACT } mf_solver;
+typedef enum { MF_SOLVER_CG, MF_SOLVER_EXACT, MF_SOLVER_MU, MF_SOLVER_HALS } mf_solver;
+typedef enum { MF_START_NNDSVD, MF_START_RANDOM } mf_start;
 typedef enum { MF_WEIGHT_NONE, MF_WEIGHT_LOG, MF_WEIGHT_BM25 } mf_weighting;
 typedef enum { MF_UPDATE_BOTH, MF_UPDATE_USERS, MF_UPDATE_ITEMS } mf_update;
 
@@ -22,6 +24,7 @@ extern const char *const mf_rounding_names[];
 extern const char *const mf_solver_names[];
 extern const char *const mf_weighting_names[];
 extern const char *const mf_update_names[];
+extern const char *const mf_start_names[];
 
 enum { MF_UNSET = -1, MF_DEFAULT_RANK = 64 };
 
@@ -37,7 +40,10 @@ typedef struct {
     int32_t cg_steps;
     bool no_biases;
     double alpha, nu;
-    int weight;          /* mf_weighting */
+    int weight;  /* mf_weighting */
+    double beta; /* NAN if not given, since it may be negative */
+    double l1, tolerance;
+    int start, missing;  /* mf_start, mf_missing */
     int update;          /* mf_update; never unset */
     bool repeats_priors; /* not a flag: bayes, with a side of a model that has priors held fixed */
     int64_t seed;
@@ -60,6 +66,9 @@ void mf_train_settings_inherit(mf_train_settings *s, const mf_model *model);
 
 /* Writes the settings that are set into the model. */
 void mf_train_settings_record(const mf_train_settings *s, mf_model *model);
+
+/* A number, or frobenius, kl or is. */
+MF_MUST_USE mf_status mf_beta_parse(double *out, const char *text, mf_error *err);
 
 /* The place of `name` in a list of names that ends with NULL, or MF_UNSET. `name` may be NULL. */
 int mf_choice_of(const char *const *names, const char *name);

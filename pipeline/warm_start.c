@@ -2,12 +2,13 @@
 
 #include <string.h>
 
-#include "base/entries.h"
+#include "base/dense.h"
+#include "base/layout.h"
 
 mf_status mf_warm_start_adopt(mf_train_settings *s, const mf_model *init, mf_error *err)
 {
     mf_score_kind kind = mf_algorithm_of(s)->score_kind;
-    if (init->score_kind != kind)
+    if (init->score_kind != kind && !(kind == MF_SCORE_RECONSTRUCTION && mf_model_is_bare(init)))
         return mf_fail(err, MF_EUSAGE,
                        "the scores of the earlier model are %ss, and those of %s are %ss; leave out --algo",
                        mf_score_kind_names[init->score_kind], mf_algorithm_names[s->algorithm],
@@ -16,6 +17,8 @@ mf_status mf_warm_start_adopt(mf_train_settings *s, const mf_model *init, mf_err
         return mf_fail(err, MF_EUSAGE, "the earlier model has rank %d, not %d; leave out --rank", init->rank,
                        s->rank);
     s->rank = init->rank;
+    if (s->algorithm == MF_ALGORITHM_NMF && s->precision < 0 && (init->users.exact || init->items.exact))
+        s->precision = MF_FP64;
     if (s->update == MF_UPDATE_BOTH) return MF_OK;
     mf_train_settings_inherit(s, init);
     s->repeats_priors = s->algorithm == MF_ALGORITHM_BAYES && init->noise_precision > 0;
@@ -33,6 +36,7 @@ static void list_known(mf_entries *e, const mf_matrix *m, const int32_t *map, bo
             if (user < 0 || item < 0) continue;
             e->rows[e->count] = user;
             e->columns[e->count] = item;
+            if (m->exact) e->exact[e->count] = m->exact[j];
             e->values[e->count++] = m->values[j];
         }
     }
@@ -44,8 +48,17 @@ static mf_status align(mf_matrix *out, mf_entries *e, const mf_matrix *m, const 
     const mf_ids *from = users_fixed ? &m->users : &m->items;
     const char *axis = users_fixed ? "user" : "item";
     int32_t *map = MF_NEW(&e->pool, int32_t, from->count);
+    const mf_model_side *fixed = users_fixed ? &init->users : &init->items;
+    MF_TRY(mf_pool_check(&e->pool, err));
+    MF_TRY(mf_model_join(map, from, fixed, axis, err));
+    bool is_aligned = from->count == fixed->ids.count;
+    for (int32_t row = 0; row < from->count; row++) is_aligned &= map[row] == row;
+    if (is_aligned) {
+        *out = mf_matrix_view(m);
+        return MF_OK;
+    }
+    if (m->exact) e->exact = MF_NEW(&e->pool, double, m->n_entries);
     MF_TRY(mf_entries_alloc(e, m->n_entries, false, err));
-    MF_TRY(mf_model_join(map, from, users_fixed ? &init->users : &init->items, axis, err));
     MF_TRY(mf_ids_copy(&e->users, &e->pool, users_fixed ? &init->users.ids : &m->users, err));
     MF_TRY(mf_ids_copy(&e->items, &e->pool, users_fixed ? &m->items : &init->items.ids, err));
     list_known(e, m, map, users_fixed);
@@ -53,13 +66,13 @@ static mf_status align(mf_matrix *out, mf_entries *e, const mf_matrix *m, const 
         return mf_fail(err, MF_EDATA,
                        "no entry has %s that the model was trained on; check that both use the same IDs",
                        users_fixed ? "a user" : "an item");
-    return mf_entries_assemble(out, e, MF_DUPLICATES_LATEST, err);
+    return mf_entries_assemble_exactly(out, e, MF_DUPLICATES_LATEST, err);
 }
 
 mf_status mf_warm_start_align(mf_matrix *out, const mf_matrix *ratings, const mf_model *init,
                               const mf_train_settings *s, mf_error *err)
 {
-    mf_entries entries = {.value_kind = ratings->value_kind};
+    mf_entries entries = {.value_kind = ratings->value_kind, .is_dense = ratings->is_dense};
     mf_status status = align(out, &entries, ratings, init, s->update == MF_UPDATE_ITEMS, err);
     mf_entries_free(&entries);
     return status;
@@ -71,6 +84,8 @@ void mf_warm_start_fix(mf_model *model, const mf_model *init, const mf_train_set
     const mf_model_side *from = s->update == MF_UPDATE_ITEMS ? &init->users : &init->items;
     size_t n = (size_t)from->ids.count;
     memcpy(to->factors, from->factors, n * model->rank * sizeof *to->factors);
+    for (size_t i = 0; to->exact && i < n * model->rank; i++)
+        to->exact[i] = from->exact ? from->exact[i] : from->factors[i];
     memcpy(to->bias, from->bias, n * sizeof *to->bias);
     memcpy(to->counts, from->counts, n * sizeof *to->counts);
     model->mean = init->mean;

@@ -7,10 +7,11 @@
 #include "formats/model_file.h"
 #include "pipeline/evaluate.h"
 #include "pipeline/ranking_metrics.h"
+#include "pipeline/reconstruction.h"
 #include "pipeline/scoring.h"
 #include "tools/cli.h"
 
-_Static_assert(2 + MF_MAX_CUTOFFS * MF_RANKING_METRICS <= MF_MAX_METRICS, "the table holds every metric");
+_Static_assert(4 + MF_MAX_CUTOFFS * MF_RANKING_METRICS <= MF_MAX_METRICS, "the table holds every metric");
 
 typedef struct {
     const char *model, *test, *at, *output;
@@ -40,7 +41,8 @@ static const mf_cli cli = {
     .name = "mf-eval",
     .operands = "MODEL TEST",
     .purpose = "Measures a model on held-out entries, beside baselines that it ought to beat: RMSE and MAE,\n"
-               "and with --seen or --no-seen also precision, recall, NDCG and MAP.",
+               "and with --seen or --no-seen also precision, recall, NDCG and MAP. For nmf, also the\n"
+               "relative error and the divergence.",
     .example = "mf-eval model.mf test.mf --seen train.mf --at 10 --relevant 4",
     .options = table,
     .min_operands = 2,
@@ -79,7 +81,8 @@ static mf_status read_inputs(state *s, const options *opt, mf_error *err)
     if (s->test.n_entries == 0)
         return mf_fail(err, MF_EDATA, "%s: has no entries; hold out a larger share", name);
     if (opt->if_needed && mf_errors_apply(&s->model, &s->test)) s->cutoffs.count = 0;
-    if (!s->cutoffs.count && !mf_errors_apply(&s->model, &s->test))
+    if (!s->cutoffs.count && !mf_errors_apply(&s->model, &s->test) &&
+        s->model.score_kind != MF_SCORE_RECONSTRUCTION)
         return mf_fail(err, MF_EUSAGE, "%s, so only ranking can be measured; " ASK_FOR_SEEN,
                        has_values ? "the model predicts no values" : "the test set has no values");
     if (!isnan(opt->relevant) && !has_values)
@@ -107,6 +110,22 @@ static mf_status measure_ratings(state *s, mf_error *err)
     if (r.other_scale)
         mf_warn("the test values average %.4g, and the training values %.4g; are they in the same units?",
                 r.test_mean, s->model.baseline_mean);
+    return MF_OK;
+}
+
+static mf_status measure_reconstruction(state *s, mf_error *err)
+{
+    static const char *const no_baselines[] = {NULL};
+    mf_reconstruction_report r;
+    mf_metric_table *t = &s->results;
+    MF_TRY(mf_evaluate_reconstruction(&r, &s->compute, &s->model, &s->test, err));
+    if (isfinite(r.relative_error))
+        t->metrics[t->n_metrics++] = (mf_metric){"relative_error", r.relative_error, no_baselines, {0}};
+    if (isfinite(r.divergence))
+        t->metrics[t->n_metrics++] = (mf_metric){"divergence", r.divergence, no_baselines, {0}};
+    else
+        mf_warn(
+            "the model's divergence is not defined for negative values, nor for zeros if beta is 0 or less");
     return MF_OK;
 }
 
@@ -163,6 +182,8 @@ static mf_status run(state *s, const options *opt, mf_error *err)
                            (mf_scoring_size){n, lists, s->model.items.ids.count}, err));
 
     mf_status status = measure_ratings(s, err);
+    if (status == MF_OK && s->model.score_kind == MF_SCORE_RECONSTRUCTION)
+        status = measure_reconstruction(s, err);
     if (status == MF_OK && s->cutoffs.count) status = measure_ranking(s, opt, err);
     if (status == MF_EDATA) mf_error_locate(err, mf_input_name(opt->test));
     MF_TRY(status);

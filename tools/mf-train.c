@@ -4,11 +4,12 @@
 #include "formats/matrix_file.h"
 #include "formats/model_file.h"
 #include "pipeline/algorithm.h"
+#include "pipeline/nmf_problem.h"
 #include "pipeline/train.h"
 #include "tools/cli.h"
 
 typedef struct {
-    const char *output, *valid, *init, *log;
+    const char *output, *valid, *init, *log, *beta;
     mf_train_request request;
 } train_options;
 
@@ -17,21 +18,26 @@ typedef struct {
 static const mf_option options[] = {
     MF_OPTION_OUTPUT(offsetof(train_options, output)),
     {"algo", MF_OPT_CHOICE, SETTING(algorithm),
-     "the algorithm (default: auto, which takes bayes for ratings and ials for counts)",
+     "the algorithm (default: auto, which takes bayes for ratings, ials for counts and nmf for a dense "
+     "matrix)",
      .choices = mf_algorithm_names},
-    {"rank", MF_OPT_INT, SETTING(rank), "factors for each user and item (default: 64; for ials 128)",
-     .letter = 'k', .min = 1, .max = MF_MAX_RANK},
+    {"rank", MF_OPT_INT, SETTING(rank),
+     "factors for each user and item (default: 64; for ials 128, for nmf 10)", .letter = 'k', .min = 1,
+     .max = MF_MAX_RANK},
     {"epochs", MF_OPT_INT, SETTING(epochs),
-     "run exactly N (default: bayes 120; else chosen on --valid or a hold-out, or ials 15)", .min = 1,
-     .max = 1e6},
+     "run exactly N (default: bayes 120; nmf by --tolerance; else chosen on --valid or a hold-out, or ials "
+     "15)",
+     .min = 1, .max = 1e6},
     {"lambda", MF_OPT_REAL, SETTING(lambda),
-     "sgd, als, ials: regularisation (default: from how sparse the data is)", .min = 0, .max = 1e6},
+     "sgd, als, ials: regularisation (default: from how sparse the data is); nmf: the L2 penalty", .min = 0,
+     .max = 1e6},
     {"lr", MF_OPT_REAL, SETTING(lr), "sgd: the first epoch's step size (default: from the data)", .min = 0,
      .above_min = true, .max = 1000},
     {"decay", MF_OPT_REAL, SETTING(decay),
      "sgd: epoch t, from 0, steps by lr / (1 + decay t^1.5) (default: 0.3)", .min = 0, .max = 1000},
     {"precision", MF_OPT_CHOICE, SETTING(precision),
-     "how factors are held (default: fp16 on a GPU, else fp32)", .choices = mf_precision_names},
+     "how factors are held (default: fp16 on a GPU, or mixed for nmf; else fp32)",
+     .choices = mf_precision_names},
     {"rounding", MF_OPT_CHOICE, SETTING(rounding), "sgd: how they are rounded to fp16 (default: stochastic)",
      .choices = mf_rounding_names},
     {"switch-interval", MF_OPT_INT, SETTING(switching.interval), "mixed: epochs between checks (default: 2)",
@@ -40,7 +46,8 @@ static const mf_option options[] = {
      "mixed: the share of updates sampled (default: 0.05)", .min = 0, .above_min = true, .max = 1},
     {"switch-threshold", MF_OPT_REAL, SETTING(switching.threshold),
      "mixed: the growth in agreement that widens a group (default: 2)", .min = 0, .max = 1e9},
-    {"solver", MF_OPT_CHOICE, SETTING(solver), "als, bayes, ials: how a row is solved (default: cg)",
+    {"solver", MF_OPT_CHOICE, SETTING(solver),
+     "als, bayes, ials: how a row is solved (default: cg); nmf: hals (the default for beta 2) or mu",
      .choices = mf_solver_names},
     {"cg-steps", MF_OPT_INT, SETTING(cg_steps), "steps for each row and epoch (default: 3; for bayes 6)",
      .min = 1, .max = 1e4},
@@ -53,6 +60,15 @@ static const mf_option options[] = {
      .max = 1},
     {"weight", MF_OPT_CHOICE, SETTING(weight),
      "ials: how values become weights (default: log, if they differ)", .choices = mf_weighting_names},
+    {"beta", MF_OPT_TEXT, offsetof(train_options, beta),
+     "nmf: the divergence: frobenius (2, the default), kl (1), is (0) or a number", .argument = "X"},
+    {"l1", MF_OPT_REAL, SETTING(l1), "nmf: the L1 penalty (default: 0)", .min = 0, .max = 1e9},
+    {"missing", MF_OPT_CHOICE, SETTING(missing),
+     "nmf: what an absent entry is (default: skip in a dense table, else zero)", .choices = mf_missing_names},
+    {"start", MF_OPT_CHOICE, SETTING(start),
+     "nmf: the first factors (default: nndsvd, or random if cells are skipped)", .choices = mf_start_names},
+    {"tolerance", MF_OPT_REAL, SETTING(tolerance),
+     "nmf: stop once ten epochs gain less than this share of the loss (default: 1e-4)", .min = 0, .max = 1},
     {"init", MF_OPT_TEXT, offsetof(train_options, init), "start from this model's rows, matched by ID",
      .argument = "MODEL"},
     {"update", MF_OPT_CHOICE, SETTING(update),
@@ -85,7 +101,7 @@ static mf_status report_epoch(void *context, const mf_epoch_record *record, int3
         snprintf(measure, sizeof measure, ", validation RMSE %.5g", record->valid_rmse);
     if (!isnan(record->valid_ndcg))
         snprintf(measure, sizeof measure, ", validation NDCG %.4f", record->valid_ndcg);
-    int32_t most = planned > 0 ? planned : MF_MOST_EPOCHS;
+    int32_t most = planned > 0 ? planned : -planned;
     mf_progress((double)record->epoch / most, "epoch %d of %s%d%s", record->epoch,
                 planned > 0 ? "" : "at most ", most, measure);
     return context ? mf_train_log_write(context, record, err) : MF_OK;
@@ -122,6 +138,23 @@ static void warn_of_values(const mf_model *model, const mf_matrix *ratings, cons
         mf_warn("the values look like counts; if they are, use --algo ials, or mf-convert --values count");
 }
 
+static void summarise_nmf(const mf_matrix *ratings, const mf_train_report *report)
+{
+    const mf_train_outcome *fit = &report->fit;
+    if (fit->left_fp16)
+        mf_say("went on in fp32 after epoch %d, as the error neared fp16's rounding", fit->left_fp16);
+    if (!isnan(fit->relative_error))
+        mf_say("loss %.7g, relative error %.6g", fit->loss, fit->relative_error);
+    else if (!isnan(fit->loss))
+        mf_say("loss %.7g", fit->loss);
+    if (report->settings.tolerance >= 0 && !fit->has_settled)
+        mf_warn("the loss was still falling after %d epochs; --epochs N runs longer", fit->epochs_run);
+    if (report->guessed_missing && ratings->value_kind == MF_VALUES_RATING && !ratings->is_dense &&
+        !ratings->users.positional && !ratings->items.positional)
+        mf_warn(
+            "absent entries were fitted as zeros; if they are unknown, as with ratings, give --missing skip");
+}
+
 static void summarise(const mf_model *model, const mf_matrix *ratings, const mf_train_report *report)
 {
     const mf_train_settings *s = &report->settings;
@@ -135,7 +168,9 @@ static void summarise(const mf_model *model, const mf_matrix *ratings, const mf_
                mf_thousands(report->n_held).text, report->holdout.epoch_kept, report->holdout.valid_rmse);
     mf_say("ran %d epoch%s of %.3g ms each", fit->epochs_run, fit->epochs_run == 1 ? "" : "s",
            1e3 * fit->seconds / fit->epochs_run);
-    if (s->precision == MF_MIXED)
+    if (s->algorithm == MF_ALGORITHM_NMF)
+        summarise_nmf(ratings, report);
+    else if (s->precision == MF_MIXED)
         mf_say("widened %d group%s to fp32", fit->n_widened, fit->n_widened == 1 ? "" : "s");
     if (!isnan(fit->valid_rmse))
         mf_say("kept epoch %d, with validation RMSE %.5g", fit->epoch_kept, fit->valid_rmse);
@@ -176,8 +211,8 @@ static mf_status run(const train_options *opt, const char *input, mf_error *err)
                        "--update holds one side of a model fixed; name that model with --init");
     mf_train_request request = opt->request;
     request.init = opt->init ? &init : NULL;
-    request.listener = (mf_epoch_listener){report_epoch, opt->log ? log : NULL};
-    request.holdout_listener = (mf_epoch_listener){report_epoch, NULL};
+    request.listener = (mf_epoch_listener){report_epoch, opt->log ? log : NULL, opt->log != NULL};
+    request.holdout_listener = (mf_epoch_listener){report_epoch, NULL, false};
 
     if ((status = open_outputs(output, log, opt, err))) goto done;
     if ((status = read_ratings(&ratings, input, err))) goto done;
@@ -204,6 +239,7 @@ int main(int argc, char **argv)
     mf_error err = {0};
 
     mf_status status = mf_cli_parse(&cli, argc, argv, &opt, &operands, &err);
+    if (status == MF_OK && opt.beta) status = mf_beta_parse(&opt.request.settings.beta, opt.beta, &err);
     if (status == MF_OK) status = run(&opt, mf_cli_operand(&operands, 0), &err);
     return mf_cli_finish(&cli, status, &err);
 }
