@@ -1,6 +1,5 @@
 #include "base/ids.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "base/hash.h"
@@ -13,16 +12,27 @@ int mf_text_compare(mf_text a, mf_text b)
     return order ? order : (a.length > b.length) - (a.length < b.length);
 }
 
+/* The digits that it takes to spell 0 to end - 1. */
+static int64_t digits_below(int64_t end)
+{
+    int64_t digits = end;
+    for (int64_t power = 10; power < end; power *= 10) digits += end - power;
+    return digits;
+}
+
 mf_status mf_ids_numbered(mf_ids *out, mf_pool *pool, int32_t count, int32_t first, mf_error *err)
 {
-    size_t widest = (size_t)snprintf(NULL, 0, "%lld", (long long)first + count);
-    *out = (mf_ids){.count = count,
-                    .offsets = MF_NEW(pool, int64_t, (size_t)count + 1),
-                    .bytes = MF_NEW(pool, char, widest *count + 1)};
+    int64_t before = digits_below(first);
+    int64_t *offsets = MF_NEW(pool, int64_t, (size_t)count + 1);
+    char *bytes = MF_NEW(pool, char, digits_below((int64_t)first + count) - before);
+    *out = (mf_ids){.count = count, .offsets = offsets, .bytes = bytes};
     MF_TRY(mf_pool_check(pool, err));
+#pragma omp parallel for if (count > PARALLEL_FROM)
     for (int32_t row = 0; row < count; row++) {
-        int64_t at = out->offsets[row];
-        out->offsets[row + 1] = at + snprintf(out->bytes + at, widest + 1, "%lld", (long long)first + row);
+        uint32_t number = (uint32_t)first + row;
+        int64_t at = offsets[row + 1] = digits_below((int64_t)number + 1) - before;
+        do bytes[--at] = (char)('0' + number % 10);
+        while (number /= 10);
     }
     return MF_OK;
 }

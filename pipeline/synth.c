@@ -1,30 +1,43 @@
 #include "pipeline/synth.h"
 
+#include "base/model.h"
 #include "base/random.h"
 
 enum { ACTIVITY, POPULARITY, USER_TRAITS, ITEM_TRAITS, CHOICES, NOISE, TIMES };
+
+/* Activity and popularity repeat after PERIOD rows, so that a long axis costs no more than a short one. */
+enum { PERIOD = 1 << 20, MOST_SIGNPOSTS = 1 << 16, BATCH = 64 };
 
 static const double MEAN_STARS = 3.5, BIAS_DEVIATION = 0.4, TASTE_DEVIATION = 0.7;
 static const double FIRST_SECOND = 1420070400, END_SECOND = 1735689600; /* 2015 to 2024 */
 
 typedef struct {
     const mf_synth_options *opt;
-    float *user_traits, *item_traits; /* a bias and then `rank` factors in each row */
-    double *activity;                 /* [users] */
-    int64_t *popularity;              /* [items + 1] running sums of the items' weights */
+    int32_t user_period, item_period;
+    float *item_traits;  /* [items] rows of traits; NULL when few items will be looked at */
+    double *activity;    /* [user_period] */
+    int64_t *popularity; /* [item_period + 1] running sums of the items' weights */
+    double all_popularity;
+    int32_t *signposts; /* [MOST_SIGNPOSTS + 1] the item at each multiple of 2^shift in those sums */
+    int shift;
 } world;
+
+/* A bias and then `rank` factors. */
+typedef float traits[1 + MF_MAX_RANK];
 
 static uint64_t stream(const world *w, int purpose)
 {
     return mf_random((uint64_t)w->opt->seed, (uint64_t)purpose);
 }
 
-static void draw_traits(float *traits, int32_t count, int32_t rank, uint64_t key)
+static float *draw_traits(float *out, const world *w, int purpose, int32_t number)
 {
-    double factor_deviation = sqrt(TASTE_DEVIATION / sqrt(rank));
-#pragma omp parallel for
-    for (int64_t i = 0; i < (int64_t)count * (rank + 1); i++)
-        traits[i] = (float)(mf_random_normal(key, i) * (i % (rank + 1) ? factor_deviation : BIAS_DEVIATION));
+    int64_t width = w->opt->rank + 1;
+    double factor_deviation = sqrt(TASTE_DEVIATION / sqrt(w->opt->rank));
+    for (int64_t d = 0; d < width; d++)
+        out[d] = (float)(mf_random_normal(stream(w, purpose), number * width + d) *
+                         (d ? factor_deviation : BIAS_DEVIATION));
+    return out;
 }
 
 /* Activity is log-normal, and popularity follows Zipf's law with a flattened head. */
@@ -32,27 +45,40 @@ static void draw_weights(world *w)
 {
     const mf_synth_options *opt = w->opt;
 #pragma omp parallel for
-    for (int32_t user = 0; user < opt->users; user++)
+    for (int32_t user = 0; user < w->user_period; user++)
         w->activity[user] = exp(opt->skew * mf_random_normal(stream(w, ACTIVITY), user));
-    double head = 1 + opt->items / 200.0;
+    double head = 1 + w->item_period / 200.0;
 #pragma omp parallel for
-    for (int32_t item = 0; item < opt->items; item++) {
-        double place = (double)mf_random_shuffle(stream(w, POPULARITY), item, opt->items);
+    for (int32_t item = 0; item < w->item_period; item++) {
+        double place = (double)mf_random_shuffle(stream(w, POPULARITY), item, w->item_period);
         w->popularity[item + 1] = 1 + (int64_t)(0x1p30 * pow(1 + place / head, -opt->skew));
     }
-    for (int32_t item = 0; item < opt->items; item++) w->popularity[item + 1] += w->popularity[item];
+    for (int32_t item = 0; item < w->item_period; item++) w->popularity[item + 1] += w->popularity[item];
+}
+
+static void place_signposts(world *w)
+{
+    int64_t total = w->popularity[w->item_period], periods = w->opt->items / w->item_period;
+    w->all_popularity = (double)(periods * total + w->popularity[w->opt->items % w->item_period]);
+    while (total >> w->shift >= MOST_SIGNPOSTS) w->shift++;
+    for (int32_t post = 0, item = 0; post <= MOST_SIGNPOSTS; post++) {
+        while (item + 1 < w->item_period && w->popularity[item + 1] <= (int64_t)post << w->shift) item++;
+        w->signposts[post] = item;
+    }
 }
 
 static int64_t row_length(const world *w, int32_t user, double scale)
 {
-    return mf_max(w->opt->entries >= w->opt->users, (int64_t)fmin(scale * w->activity[user], w->opt->items));
+    double length = scale * w->activity[user % PERIOD];
+    return mf_max(w->opt->entries >= w->opt->users, length < w->opt->items ? (int64_t)length : w->opt->items);
 }
 
 static int64_t total_length(const world *w, double scale)
 {
     int64_t total = 0;
-#pragma omp parallel for reduction(+ : total) if (w->opt->users > 1 << 14)
-    for (int32_t user = 0; user < w->opt->users; user++) total += row_length(w, user, scale);
+#pragma omp parallel for reduction(+ : total) if (w->user_period > 1 << 14)
+    for (int32_t user = 0; user < w->user_period; user++)
+        total += row_length(w, user, scale) * mf_ceil_div(w->opt->users - user, PERIOD);
     return total;
 }
 
@@ -72,77 +98,118 @@ static void size_rows(int64_t *indptr, const world *w)
     }
 }
 
-static const float *traits_of(const float *traits, const world *w, int32_t row)
-{
-    return traits + (size_t)row * (w->opt->rank + 1);
-}
+/* An item as one user sees it. */
+typedef struct {
+    int32_t item;
+    float bias, taste;
+} offer;
 
-static float taste(const world *w, int32_t user, int32_t item)
+typedef struct {
+    int32_t length;
+    uint64_t choices, noise;
+    traits traits;
+} row;
+
+static inline offer judge(const world *w, const row *r, int32_t item)
 {
-    const float *p = traits_of(w->user_traits, w, user), *q = traits_of(w->item_traits, w, item);
+    traits drawn;
+    const float *q = w->item_traits ? w->item_traits + (size_t)item * (w->opt->rank + 1)
+                                    : draw_traits(drawn, w, ITEM_TRAITS, item);
     float sum = 0;
-    for (int32_t d = 1; d <= w->opt->rank; d++) sum += p[d] * q[d];
-    return sum;
+    for (int32_t d = 1; d <= w->opt->rank; d++) sum += r->traits[d] * q[d];
+    return (offer){item, q[0], sum};
 }
 
-/* The item at `share` of the total popularity, held within first..last. */
-static int32_t item_at(const world *w, double share, int32_t first, int32_t last)
+/* The item at `share` of the total popularity. */
+static int32_t item_at(const world *w, double share)
 {
-    int64_t at = (int64_t)(share * (double)w->popularity[w->opt->items]);
-    return first + (int32_t)mf_range_of(w->popularity + first, last - first + 1, at);
+    int64_t at = (int64_t)(share * w->all_popularity), total = w->popularity[w->item_period];
+    int64_t periods = at < total ? 0 : at / total;
+    at -= periods * total;
+    const int32_t *post = w->signposts + (at >> w->shift);
+    int64_t item = post[0] + mf_range_of(w->popularity + post[0], post[1] - post[0] + 1, at);
+    return (int32_t)mf_min(periods * w->item_period + item, w->opt->items - 1);
 }
 
 /* The k-th of n items comes from the k-th n-th of the popularity, so a row is distinct and in order with no
- * sort. Of two candidates there, the user takes the one that suits them better. */
-static void choose_items(int32_t *items, int32_t n, const world *w, int32_t user)
+ * sort. Of two candidates there, the user takes the one that suits them better. Each choice waits for the one
+ * before it, so the candidates are found first. */
+static void choose_items(offer *chosen, const world *w, const row *r, int32_t from, int count, int32_t first)
 {
-    uint64_t key = mf_random(stream(w, CHOICES), user);
-    for (int32_t k = 0; k < n; k++) {
-        int32_t first = k ? items[k - 1] + 1 : 0, last = w->opt->items - (n - k);
-        int32_t a = item_at(w, (k + mf_random_uniform(key, 2 * (uint64_t)k)) / n, first, last);
-        int32_t b = item_at(w, (k + mf_random_uniform(key, 2 * (uint64_t)k + 1)) / n, first, last);
-        items[k] = taste(w, user, a) >= taste(w, user, b) ? a : b;
+    int32_t candidates[BATCH][2];
+    for (int64_t draw = 2 * (int64_t)from, i = 0; i < 2 * (int64_t)count; i++, draw++)
+        candidates[i >> 1][i & 1] =
+            item_at(w, ((double)(draw >> 1) + mf_random_uniform(r->choices, draw)) / r->length);
+    for (int i = 0; i < count; i++) {
+        int32_t last = w->opt->items - (r->length - from - i);
+        offer a = judge(w, r, (int32_t)mf_clamp(candidates[i][0], first, last));
+        offer b = judge(w, r, (int32_t)mf_clamp(candidates[i][1], first, last));
+        chosen[i] = a.taste >= b.taste ? a : b;
+        first = chosen[i].item + 1;
     }
 }
 
-static float draw_value(const world *w, int32_t user, int32_t item, uint64_t key)
+static float draw_value(const world *w, const row *r, offer o)
 {
     if (w->opt->value_kind == MF_VALUES_NONE) return 1;
-    double liking = (double)*traits_of(w->user_traits, w, user) + *traits_of(w->item_traits, w, item) +
-                    taste(w, user, item) + w->opt->noise * mf_random_normal(key, item);
+    double liking =
+        (double)r->traits[0] + o.bias + o.taste + w->opt->noise * mf_random_normal(r->noise, o.item);
     if (w->opt->value_kind == MF_VALUES_COUNT) return (float)(1 + floor(exp(fmin(liking, 16))));
     return (float)mf_clamp(llrint(MEAN_STARS + liking), 1, 5);
+}
+
+static void draw_times(int64_t *times, int32_t count, uint64_t key)
+{
+    double joined = FIRST_SECOND + (END_SECOND - FIRST_SECOND) * 0.9 * mf_random_uniform(key, 0);
+    for (int32_t k = 0; k < count; k++)
+        times[k] = (int64_t)(joined + (END_SECOND - joined) * mf_random_uniform(key, 1 + k)) * 1000000;
 }
 
 static void fill_row(mf_matrix *m, const world *w, int32_t user)
 {
     int64_t begin = m->indptr[user], end = m->indptr[user + 1];
-    uint64_t noise = mf_random(stream(w, NOISE), user), times = mf_random(stream(w, TIMES), user);
-    double joined = FIRST_SECOND + (END_SECOND - FIRST_SECOND) * 0.9 * mf_random_uniform(times, 0);
-    choose_items(m->indices + begin, (int32_t)(end - begin), w, user);
-    for (int64_t j = begin; j < end; j++) {
-        m->values[j] = draw_value(w, user, m->indices[j], noise);
-        if (!m->times) continue;
-        double second = joined + (END_SECOND - joined) * mf_random_uniform(times, 1 + j - begin);
-        m->times[j] = (int64_t)second * 1000000;
+    if (begin == end) return;
+    row r = {(int32_t)(end - begin), mf_random(stream(w, CHOICES), user),
+             .noise = mf_random(stream(w, NOISE), user)};
+    draw_traits(r.traits, w, USER_TRAITS, user);
+    for (int64_t j = begin; j < end; j += BATCH) {
+        offer chosen[BATCH];
+        int count = (int)mf_min(BATCH, end - j);
+        choose_items(chosen, w, &r, (int32_t)(j - begin), count, j > begin ? m->indices[j - 1] + 1 : 0);
+        for (int i = 0; i < count; i++) {
+            m->indices[j + i] = chosen[i].item;
+            m->values[j + i] = draw_value(w, &r, chosen[i]);
+        }
     }
+    if (m->times) draw_times(m->times + begin, r.length, mf_random(stream(w, TIMES), user));
+}
+
+static mf_status make_world(world *w, const mf_synth_options *opt, mf_pool *pool, mf_error *err)
+{
+    *w =
+        (world){opt, (int32_t)mf_min(opt->users, PERIOD), .item_period = (int32_t)mf_min(opt->items, PERIOD)};
+    size_t width = (size_t)opt->rank + 1;
+    if (opt->items < 2 * opt->entries) w->item_traits = MF_NEW(pool, float, opt->items *width);
+    w->activity = MF_NEW(pool, double, w->user_period);
+    w->popularity = MF_NEW(pool, int64_t, w->item_period + 1);
+    w->signposts = MF_NEW(pool, int32_t, MOST_SIGNPOSTS + 1);
+    MF_TRY(mf_pool_check(pool, err));
+#pragma omp parallel for
+    for (int32_t item = 0; item < (w->item_traits ? opt->items : 0); item++)
+        draw_traits(w->item_traits + item * width, w, ITEM_TRAITS, item);
+    draw_weights(w);
+    place_signposts(w);
+    return MF_OK;
 }
 
 static mf_status generate(mf_matrix *out, const mf_synth_options *opt, mf_pool *scratch, mf_error *err)
 {
-    world w = {.opt = opt,
-               .user_traits = MF_NEW(scratch, float, (opt->rank + 1) * (size_t)opt->users),
-               .item_traits = MF_NEW(scratch, float, (opt->rank + 1) * (size_t)opt->items),
-               .activity = MF_NEW(scratch, double, opt->users),
-               .popularity = MF_NEW(scratch, int64_t, (size_t)opt->items + 1)};
-    MF_TRY(mf_pool_check(scratch, err));
+    world w;
+    MF_TRY(make_world(&w, opt, scratch, err));
     out->value_kind = opt->value_kind;
     MF_TRY(mf_ids_numbered(&out->users, &out->pool, opt->users, 1, err));
     MF_TRY(mf_ids_numbered(&out->items, &out->pool, opt->items, 1, err));
     MF_TRY(mf_matrix_alloc_entries(out, opt->entries, !opt->no_times, err));
-    draw_traits(w.user_traits, opt->users, opt->rank, stream(&w, USER_TRAITS));
-    draw_traits(w.item_traits, opt->items, opt->rank, stream(&w, ITEM_TRAITS));
-    draw_weights(&w);
     size_rows(out->indptr, &w);
 #pragma omp parallel for schedule(dynamic, 64)
     for (int32_t user = 0; user < opt->users; user++) fill_row(out, &w, user);
