@@ -49,22 +49,37 @@ void sort_axis(mf_device *dev, Axis &axis, const mf_grouping &grouping)
     download(dev, grouping.groups->ends, ends, grouping.groups->count * sizeof *ends);
 }
 
-/* Replaces `columns` by the new items in the new order, and returns the old place of each entry. */
+/* Sorts whole rows, a piece at a time: Thrust's sort doubles the memory of what it is given, and in older
+ * releases it counts in 32 bits. */
+void sort_rows(int64_t *keys, int64_t *places, const int64_t *indptr, int32_t n_rows)
+{
+    constexpr int64_t PIECE = 1 << 26;
+    for (int64_t row = 0, end; row < n_rows; row = end) {
+        end = mf_max(row + 1, mf_range_of(indptr, int64_t(n_rows) + 1, indptr[row] + PIECE));
+        thrust::stable_sort_by_key(thrust::device, keys + indptr[row], keys + indptr[end],
+                                   places + indptr[row]);
+    }
+}
+
+/* Replaces `columns` by the new items in the new order, and returns the old place of each entry. The users'
+ * counts have been summed into where their rows end, which `new_indptr` holds on the host. */
 Buffer<int64_t> sort_entries(const Axis &users, const Axis &items, const Buffer<int64_t> &row_starts,
-                             Buffer<int32_t> &columns)
+                             Buffer<int32_t> &columns, const int64_t *new_indptr)
 {
     int64_t n = columns.size(), n_users = users.counts.size();
     Buffer<int64_t> sort_keys(n), old_places(n);
     int64_t *keys = sort_keys.get(), *places = old_places.get();
-    const int64_t *indptr = row_starts.get();
+    const int64_t *indptr = row_starts.get(), *new_ends = users.counts.get();
     const int32_t *new_user = users.new_number.get(), *new_item = items.new_number.get();
     int32_t *indices = columns.get();
 
     for_each(n, [=] __device__(int64_t j) {
-        keys[j] = int64_t(new_user[mf_range_of(indptr, n_users, j)]) << 32 | new_item[indices[j]];
-        places[j] = j;
+        int64_t user = mf_range_of(indptr, n_users, j),
+                to = new_ends[new_user[user]] - (indptr[user + 1] - j);
+        keys[to] = int64_t(new_user[user]) << 32 | new_item[indices[j]];
+        places[to] = j;
     });
-    thrust::stable_sort_by_key(thrust::device, keys, keys + n, places);
+    sort_rows(keys, places, new_indptr, int32_t(n_users));
     for_each(n, [=] __device__(int64_t j) { indices[j] = int32_t(keys[j]); });
     return old_places;
 }
@@ -91,14 +106,14 @@ mf_status group(mf_device *dev, mf_matrix *out, const mf_matrix *in, const mf_gr
         count_entries(users, items, indptr, indices);
         sort_axis(dev, users, *user_grouping);
         sort_axis(dev, items, *item_grouping);
-
-        Buffer<int64_t> places = sort_entries(users, items, indptr, indices);
-        indices.copy_to(dev, out->indices);
-        gather(dev, out->values, in->values, places);
-        if (in->times) gather(dev, out->times, in->times, places);
         int64_t *counts = users.counts.get();
         thrust::inclusive_scan(thrust::device, counts, counts + in->users.count, counts);
         users.counts.copy_to(dev, out->indptr + 1);
+
+        Buffer<int64_t> places = sort_entries(users, items, indptr, indices, out->indptr);
+        indices.copy_to(dev, out->indices);
+        gather(dev, out->values, in->values, places);
+        if (in->times) gather(dev, out->times, in->times, places);
     });
 }
 
