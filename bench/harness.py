@@ -8,9 +8,10 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 ROOT = Path(__file__).resolve().parents[1]
 BIN = Path(os.environ.get("MFKIT_BIN", ROOT / "build/bin"))
@@ -25,24 +26,46 @@ class Measurement:
     stderr: str
 
 
-def run_command(command: Sequence[object]) -> Measurement:
-    """Runs a program to its end. If it fails, so does the benchmark, with the program's message."""
-    words = [str(word) for word in command]
-    with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+def run_pipe(*commands: Sequence[object]) -> list[Measurement]:
+    """Runs programs to their end, each reading the one before. If one fails, so does the benchmark."""
+    with ExitStack() as files:
+        out, *errs = (files.enter_context(tempfile.TemporaryFile()) for _ in range(len(commands) + 1))
         start = time.perf_counter()
-        try:
-            process = subprocess.Popen(words, stdin=subprocess.DEVNULL, stdout=out, stderr=err)
-        except OSError as error:
-            sys.exit(f"{words[0]}: {error.strerror}; build the tools, or set MFKIT_BIN")
-        _, status, usage = os.wait4(process.pid, 0)
-        wall = time.perf_counter() - start
-        process.returncode = os.waitstatus_to_exitcode(status)
-        out.seek(0)
-        err.seek(0)
-        stdout, stderr = (stream.read().decode(errors="replace") for stream in (out, err))
-    if process.returncode != 0:
-        sys.exit(f"{stderr}{words[0]} ended with status {process.returncode}")
+        processes: list[subprocess.Popen[bytes]] = []
+        for place, (command, err) in enumerate(zip(commands, errs, strict=True), 1):
+            source = processes[-1].stdout if processes else None
+            sink = out if place == len(commands) else subprocess.PIPE
+            words = [str(word) for word in command]
+            try:
+                processes.append(
+                    subprocess.Popen(words, stdin=source or subprocess.DEVNULL, stdout=sink, stderr=err)
+                )
+            except OSError as error:
+                sys.exit(f"{words[0]}: {error.strerror}; build the tools, or set MFKIT_BIN")
+            if source:
+                source.close()
+        runs = [finish(process, start, out, err) for process, err in zip(processes, errs, strict=True)]
+    for command, process in zip(commands, processes, strict=True):
+        if process.returncode != 0:
+            sys.exit(f"{''.join(m.stderr for m in runs)}{command[0]} ended with status {process.returncode}")
+    return runs
+
+
+def finish(process: "subprocess.Popen[bytes]", start: float, out: IO[bytes], err: IO[bytes]) -> Measurement:
+    _, status, usage = os.wait4(process.pid, 0)
+    wall = time.perf_counter() - start
+    process.returncode = os.waitstatus_to_exitcode(status)
+    stdout, stderr = "" if process.stdout else read_back(out), read_back(err)
     return Measurement(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024, stdout, stderr)
+
+
+def read_back(file: IO[bytes]) -> str:
+    file.seek(0)
+    return file.read().decode(errors="replace")
+
+
+def run_command(command: Sequence[object]) -> Measurement:
+    return run_pipe(command)[0]
 
 
 def run(tool: str, *arguments: object, repeats: int = 1) -> Measurement:

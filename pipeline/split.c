@@ -152,7 +152,8 @@ static mf_status split_together(uint8_t *part, const ordering *o, mf_error *err)
         cuts c = cut_order(o->opt, n, 0);
         MF_TRY(find_head(&before, o, c.test_begin, err));
         MF_TRY(find_head(&test, o, c.test_end, err));
-        MF_TRY(find_head(&valid, o, c.valid_end, err));
+        valid = test;
+        if (c.valid_end != c.test_end) MF_TRY(find_head(&valid, o, c.valid_end, err));
     }
 #pragma omp parallel for
     for (int64_t begin = 0; begin < n; begin += MF_KEY_BATCH) {
