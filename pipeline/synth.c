@@ -137,9 +137,11 @@ static int32_t item_at(const world *w, double share)
 static void choose_items(offer *chosen, const world *w, const row *r, int32_t from, int count, int32_t first)
 {
     int32_t candidates[BATCH][2];
-    for (int64_t draw = 2 * (int64_t)from, i = 0; i < 2 * (int64_t)count; i++, draw++)
-        candidates[i >> 1][i & 1] =
-            item_at(w, ((double)(draw >> 1) + mf_random_uniform(r->choices, draw)) / r->length);
+    for (int i = 0; i < count; i++) {
+        uint64_t k = (uint64_t)from + i;
+        for (int c = 0; c < 2; c++)
+            candidates[i][c] = item_at(w, ((double)k + mf_random_uniform(r->choices, 2 * k + c)) / r->length);
+    }
     for (int i = 0; i < count; i++) {
         int32_t last = w->opt->items - (r->length - from - i);
         offer a = judge(w, r, (int32_t)mf_clamp(candidates[i][0], first, last));
