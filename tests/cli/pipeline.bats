@@ -49,6 +49,16 @@ END
     [ "$(mf-info --json out/all.mf | field users)" = 100 ]
 }
 
+@test "DATA and TEST may be pipes, which are read every time" {
+    pipeline OUT=plain
+    for name in /dev/stdin -; do
+        runs "convert split group train eval" -j4 DATA=$name < <(gzip <r.csv)
+        cmp out/eval.txt plain/eval.txt
+    done
+    runs "convert convert group train eval" -j4 DATA=<(cat plain/train.mf) TEST=- < <(cat plain/test.mf)
+    cmp out/eval.txt plain/eval.txt
+}
+
 @test "under -j each stage runs once, and a lost part is made again" {
     runs "convert split group train eval recommend" -j 8 evaluate recommend split
     rm out/test.mf
