@@ -152,30 +152,39 @@ static mf_status take_option(parser *p, int code, char **argv, mf_error *err)
     return set_option(option, p->fields[index], value, err);
 }
 
-static bool is_among(const struct stat *file, const char *const *paths, int count)
+static bool is_among(const char *output, const char *const *paths, int count)
 {
-    for (int i = 0; i < count; i++) {
-        struct stat other;
+    struct stat file, other;
+    if (strcmp(output, "-") == 0 || stat(output, &file) != 0 || !S_ISREG(file.st_mode)) return false;
+    for (int i = 0; i < count; i++)
         if ((strcmp(paths[i], "-") == 0 ? fstat(STDIN_FILENO, &other) : stat(paths[i], &other)) == 0 &&
-            other.st_dev == file->st_dev && other.st_ino == file->st_ino)
+            other.st_dev == file.st_dev && other.st_ino == file.st_ino)
             return true;
-    }
     return false;
 }
 
-static bool is_input(const struct stat *file, const mf_cli *cli, const parser *p, const mf_operands *operands)
+static bool is_input(const char *path, const mf_option *output, const mf_cli *cli, const parser *p,
+                     const mf_operands *operands)
 {
     for (int i = 0; i < p->count; i++) {
-        if (!p->given[i] || !takes_file(p->options[i]) || p->options[i]->writes) continue;
+        const mf_option *option = p->options[i];
+        bool is_kept = option->renewed ? output->letter != 'o' : takes_file(option) && !option->writes;
+        if (!p->given[i] || !is_kept) continue;
         const mf_repeated *list = p->fields[i];
-        if (p->options[i]->type == MF_OPT_REPEATED ? is_among(file, list->items, list->count)
-                                                   : is_among(file, p->fields[i], 1))
+        if (option->type == MF_OPT_REPEATED ? is_among(path, list->items, list->count)
+                                            : is_among(path, p->fields[i], 1))
             return true;
     }
     if (cli->in_place) return false;
     bool reads_stdin = operands->count == cli->min_operands && operands->count < cli->max_operands;
-    if (reads_stdin && is_among(file, (const char *[]){"-"}, 1)) return true;
-    return is_among(file, (const char *const *)operands->items, operands->count);
+    if (reads_stdin && is_among(path, (const char *[]){"-"}, 1)) return true;
+    return is_among(path, (const char *const *)operands->items, operands->count);
+}
+
+static mf_status refuse_to_replace(const char *flag, const char *path, mf_error *err)
+{
+    return mf_fail(err, MF_EUSAGE, "--%s would replace %s, which this run also uses; name another file", flag,
+                   path);
 }
 
 static mf_status protect_inputs(const mf_cli *cli, const parser *p, const mf_operands *operands,
@@ -184,14 +193,15 @@ static mf_status protect_inputs(const mf_cli *cli, const parser *p, const mf_ope
     for (int i = 0; i < p->count; i++) {
         if (!p->given[i] || !p->options[i]->writes) continue;
         const char *path = *(const char **)p->fields[i];
-        struct stat file;
-        if (strcmp(path, "-") != 0 && stat(path, &file) == 0 && S_ISREG(file.st_mode) &&
-            is_input(&file, cli, p, operands))
-            return mf_fail(err, MF_EUSAGE,
-                           "--%s would replace %s, which this run also uses; name another file",
-                           p->options[i]->name, path);
+        if (is_input(path, p->options[i], cli, p, operands))
+            return refuse_to_replace(p->options[i]->name, path, err);
     }
     return MF_OK;
+}
+
+mf_status mf_cli_protect_operands(const char *output, const char *const *operands, int count, mf_error *err)
+{
+    return is_among(output, operands, count) ? refuse_to_replace("output", output, err) : MF_OK;
 }
 
 /* Otherwise the next file opened would become stderr, say, and take in the messages. Each is opened the wrong

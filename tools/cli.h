@@ -39,6 +39,7 @@ typedef struct {
     bool above_min, below_max;  /* the bound itself is refused */
     const char *const *choices; /* ends with NULL */
     bool writes;                /* its FILE is an output, which must not replace an operand or another FILE */
+    bool renewed;               /* it names an input that --output, and no other, may replace */
 } mf_option;
 
 typedef struct {
@@ -55,6 +56,10 @@ typedef struct {
     int count;
     char **items;
 } mf_operands;
+
+/* For a tool that is `in_place` only at times: refuses an --output that is one of the operands. */
+MF_MUST_USE mf_status mf_cli_protect_operands(const char *output, const char *const *operands, int count,
+                                              mf_error *err);
 
 /* Rows that mean the same in every tool that has them. */
 #define MF_OPTION_OUTPUT(offset)                                                                             \

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "base/numbers.h"
+#include "formats/container.h"
 #include "formats/csv_writer.h"
 #include "formats/matrix_file.h"
 #include "pipeline/convert.h"
@@ -72,6 +73,7 @@ static const mf_cli cli = {
     .example = "mf-convert ratings.csv -o ratings.mf",
     .options = table,
     .max_operands = INT32_MAX,
+    .in_place = true,
 };
 
 static void list_formats(void)
@@ -106,6 +108,20 @@ static void report(const mf_matrix *m)
     mf_say("times from %s to %s", mf_time_as_date(first).text, mf_time_as_date(last).text);
 }
 
+/* A matrix of ours may become its own new version. The text that it came from is never replaced. */
+static mf_status protect_sources(const mf_conversion *job, mf_error *err)
+{
+    mf_status status = mf_cli_protect_operands(job->output, job->inputs, job->n_inputs, err);
+    if (status == MF_OK || job->to != mf_format_named("mf")) return status;
+    mf_pool pool = {0};
+    mf_input old;
+    mf_error ignored;
+    bool is_ours = mf_input_load(&old, &pool, job->output, &ignored) == MF_OK &&
+                   mf_container_recognise(old.data, old.size);
+    mf_pool_free(&pool);
+    return is_ours ? MF_OK : status;
+}
+
 static mf_status run(options *opt, const mf_operands *operands, mf_matrix *written, mf_error *err)
 {
     static const char *const only_stdin[] = {"-"};
@@ -116,6 +132,7 @@ static mf_status run(options *opt, const mf_operands *operands, mf_matrix *writt
     job->to = mf_format_named(writable[opt->to]);
     if (job->spreadsheet && strcmp(job->to->name, "mf") == 0)
         return mf_fail(err, MF_EUSAGE, "--spreadsheet is for text output, such as --to csv");
+    MF_TRY(protect_sources(job, err));
     MF_TRY(mf_convert(written, job, err));
     if (written->users.offsets) report(written);
     if (job->met_formula && !job->spreadsheet) mf_warn_formula();

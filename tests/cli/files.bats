@@ -99,12 +99,23 @@ mf-convert --to csv -o ./ratings.csv <ratings.csv
 mf-split m.mf --train-out absent --test-out link
 mf-train m.mf -o m.mf
 mf-train --valid m.mf -o m.mf
+mf-train m.mf --log link -o absent
+mf-train m.mf --init model.mf --log model.mf -o absent
+mf-convert m.mf --to csv -o m.mf
+mf-convert out -o out
 mf-eval model.mf m.mf -o model.mf
 mf-predict model.mf -o ratings.csv <ratings.csv
 mf-recommend model.mf --seen out --seen link -o m.mf
 END
     md5sum --check sums
     nothing_written absent
+}
+
+@test "a matrix may be converted or extended in place" {
+    printf 'user,item,rating,timestamp\nnew,1,5,1600000000\n' >more.csv
+    mf-convert m.mf more.csv --layout csc -o expected.mf
+    mf-convert m.mf more.csv --layout csc -o m.mf
+    cmp m.mf expected.mf
 }
 
 @test "a write-protected file is not replaced" {
