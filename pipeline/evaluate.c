@@ -24,13 +24,14 @@ static void score_baseline(float *scores, const mf_model *model, const mf_pairs 
 
 /* A fair sample of this size does not have its mean a whole deviation from the training mean. A model that
  * was imported with no range has no known deviation either. */
-static void compare_scales(mf_rating_report *out, const mf_model *model, const mf_matrix *test)
+mf_scales mf_compare_scales(const mf_model *model, const mf_matrix *test)
 {
     enum { FAIR_SAMPLE = 100 };
-    if (model->score_kind != MF_SCORE_RATING || model->max == FLT_MAX || test->n_entries < FAIR_SAMPLE)
-        return;
-    out->test_mean = mf_summarise_values(test->values, test->n_entries).mean;
-    out->other_scale = fabs(out->test_mean - model->baseline_mean) > model->scale;
+    if (model->score_kind != MF_SCORE_RATING || model->max == FLT_MAX || test->n_entries < FAIR_SAMPLE ||
+        test->value_kind == MF_VALUES_NONE)
+        return (mf_scales){0};
+    double mean = mf_summarise_values(test->values, test->n_entries).mean;
+    return (mf_scales){fabs(mean - model->baseline_mean) > model->scale, model->baseline_mean, mean};
 }
 
 static mf_status evaluate(mf_rating_report *out, mf_pool *pool, const mf_compute *compute,
@@ -42,7 +43,6 @@ static mf_status evaluate(mf_rating_report *out, mf_pool *pool, const mf_compute
     for (int64_t j = 0; j < pairs.count; j++) out->cold += pairs.users[j] < 0 || pairs.items[j] < 0;
     out->has_errors = mf_errors_apply(model, test);
     if (!out->has_errors) return MF_OK;
-    compare_scales(out, model, test);
 
     float *scores = MF_NEW(pool, float, pairs.count);
     MF_TRY(mf_pool_check(pool, err));

@@ -10,9 +10,14 @@ typedef struct {
     int64_t cold;    /* those whose user or item has no training entry */
     bool has_errors; /* the test set has values, and the model predicts them */
     mf_errors model, mean, biases;
-    bool other_scale; /* the test values' mean, below, is too far from the training mean to be chance */
-    double test_mean;
 } mf_rating_report;
+
+typedef struct {
+    bool differ; /* the means are too far apart to be chance */
+    double training_mean, test_mean;
+} mf_scales;
+
+mf_scales mf_compare_scales(const mf_model *model, const mf_matrix *test);
 
 bool mf_errors_apply(const mf_model *model, const mf_matrix *test);
 

@@ -16,19 +16,25 @@ static mf_status narrow(mf_matrix *m, const uint8_t *keep, mf_error *err)
     return status;
 }
 
-static mf_status drop_low_values(mf_matrix *m, double min_value, mf_error *err)
+static mf_status drop_by_value(mf_matrix *m, const mf_filter_options *opt, mf_error *err)
 {
     if (m->value_kind == MF_VALUES_NONE)
-        return mf_fail(err, MF_EDATA, "has no values to compare with --min-value; leave that flag out");
-    float least = (float)min_value; /* rounded as the values were, so that 3.3 keeps a rating of 3.3 */
-    double largest = mf_summarise_values(m->values, m->n_entries).max;
-    if (largest < least)
-        return mf_fail(err, MF_EDATA, "nothing is left: its largest value is %g; lower --min-value", largest);
+        return mf_fail(err, MF_EDATA, "has no values to compare with --%s-value; leave that flag out",
+                       opt->min_value > -INFINITY ? "min" : "max");
+    /* Rounded as the values were, so that 3.3 keeps a rating of 3.3. */
+    float least = (float)opt->min_value, most = (float)opt->max_value;
+    mf_value_summary values = mf_summarise_values(m->values, m->n_entries);
+    if (values.max < least)
+        return mf_fail(err, MF_EDATA, "nothing is left: its largest value is %g; lower --min-value",
+                       values.max);
     uint8_t *keep = MF_NEW(&m->pool, uint8_t, m->n_entries);
     MF_TRY(mf_pool_check(&m->pool, err));
 #pragma omp parallel for
-    for (int64_t j = 0; j < m->n_entries; j++) keep[j] = m->values[j] >= least;
-    return narrow(m, keep, err);
+    for (int64_t j = 0; j < m->n_entries; j++) keep[j] = m->values[j] >= least && m->values[j] <= most;
+    MF_TRY(narrow(m, keep, err));
+    if (m->n_entries > 0) return MF_OK;
+    return mf_fail(err, MF_EDATA, "nothing is left: its values run from %g to %g; raise --max-value",
+                   values.min, values.max);
 }
 
 /* One axis while rows are being removed. A row is doomed once `left` is below `least`. */
@@ -152,10 +158,10 @@ mf_status mf_filter(mf_matrix *csr, const mf_filter_options *opt, mf_filter_coun
     if (before == 0) return mf_fail(err, MF_EDATA, "has no entries to filter");
     csr->exact = NULL;
     csr->user_groups = csr->item_groups = (mf_groups){0};
-    if (opt->min_value > -INFINITY) MF_TRY(drop_low_values(csr, opt->min_value, err));
-    counts->low_values = before - csr->n_entries;
+    if (opt->min_value > -INFINITY || opt->max_value < INFINITY) MF_TRY(drop_by_value(csr, opt, err));
+    counts->by_value = before - csr->n_entries;
     if (opt->min_user > 1 || opt->min_item > 1) MF_TRY(drop_short_rows(csr, opt, err));
-    counts->too_few = before - counts->low_values - csr->n_entries;
+    counts->too_few = before - counts->by_value - csr->n_entries;
     if (!csr->users.positional) MF_TRY(drop_empty_users(csr, err));
     if (!csr->items.positional) MF_TRY(drop_empty_items(csr, err));
     return opt->binary ? drop_values(csr, err) : MF_OK;

@@ -1,17 +1,17 @@
-/* Dropping low values, and users and items with few entries. */
+/* Dropping entries by their values, and users and items with few entries. */
 #ifndef MF_PIPELINE_FILTER_H
 #define MF_PIPELINE_FILTER_H
 
 #include "base/matrix.h"
 
 typedef struct {
-    double min_value;           /* applied first; -INFINITY keeps all */
-    int32_t min_user, min_item; /* entries that a user or an item must keep */
-    bool binary;                /* drop the values, at the end */
+    double min_value, max_value; /* applied first; infinite to keep all */
+    int32_t min_user, min_item;  /* entries that a user or an item must keep */
+    bool binary;                 /* drop the values, at the end */
 } mf_filter_options;
 
 typedef struct {
-    int64_t low_values, too_few; /* entries dropped for each reason */
+    int64_t by_value, too_few; /* entries dropped for each reason */
 } mf_filter_counts;
 
 /* Replaces a CSR matrix with its largest part that meets every condition. Users and items left with no entry

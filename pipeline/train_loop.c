@@ -25,6 +25,11 @@ typedef struct {
 
 static mf_status join_validation(loop *l, mf_error *err)
 {
+    if (l->run->valid->value_kind == MF_VALUES_NONE && l->run->ratings->value_kind != MF_VALUES_NONE &&
+        l->model->score_kind != MF_SCORE_PREFERENCE)
+        return mf_fail(
+            err, MF_EDATA,
+            "--valid has no values, so it cannot judge predictions; convert it with its value column");
     MF_TRY(mf_model_pairs(&l->pairs, &l->pool, l->model, l->run->valid, err));
     l->scores = MF_NEW(&l->pool, float, l->pairs.count);
     l->same_items = MF_NEW(&l->pool, int32_t, l->model->items.ids.count);

@@ -91,3 +91,10 @@ void mf_warn_if_cold(int64_t cold, int64_t total, const char *what)
                 "spelt alike and that users come before items",
                 mf_thousands(cold).text, mf_thousands(total).text);
 }
+
+void mf_warn_if_other_scale(mf_scales scales, const char *part)
+{
+    if (scales.differ)
+        mf_warn("the %s values average %.4g, and the training values %.4g; are they in the same units?", part,
+                scales.test_mean, scales.training_mean);
+}

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/thousands.h"
+#include "pipeline/evaluate.h"
 
 void mf_messages_start(const char *tool, bool quiet);
 
@@ -23,5 +24,8 @@ void mf_warn_formula(void);
 
 /* Warns if most of the pairs of a user and an item are cold. `what` names one of them. */
 void mf_warn_if_cold(int64_t cold, int64_t total, const char *what);
+
+/* `part` is "test" or "validation". */
+void mf_warn_if_other_scale(mf_scales scales, const char *part);
 
 #endif

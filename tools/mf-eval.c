@@ -107,9 +107,7 @@ static mf_status measure_ratings(state *s, mf_error *err)
     t->tallies[t->n_tallies++] =
         (mf_tally){"cold", "of them have a user or item with no training entry", r.cold};
     mf_warn_if_cold(r.cold, r.scored, "test entry");
-    if (r.other_scale)
-        mf_warn("the test values average %.4g, and the training values %.4g; are they in the same units?",
-                r.test_mean, s->model.baseline_mean);
+    mf_warn_if_other_scale(mf_compare_scales(&s->model, &s->test), "test");
     return MF_OK;
 }
 

@@ -18,6 +18,7 @@ static const mf_option table[] = {
     {"min-item", MF_OPT_INT, AT(filter.min_item), "keep items with at least N entries", .max = INT32_MAX},
     {"min-value", MF_OPT_REAL, AT(filter.min_value), "first keep only values of at least X", .min = -1e38,
      .max = 1e38},
+    {"max-value", MF_OPT_REAL, AT(filter.max_value), "and of at most X", .min = -1e38, .max = 1e38},
     {"binary", MF_OPT_FLAG, AT(filter.binary), "drop the values and keep only who has what", .letter = 0},
     {0},
 };
@@ -25,7 +26,8 @@ static const mf_option table[] = {
 static const mf_cli cli = {
     .name = "mf-filter",
     .operands = "[IN]",
-    .purpose = "Drops low values, then users and items with few entries, until all that remain have enough.",
+    .purpose =
+        "Drops entries by value, then users and items with few entries, until all that remain have enough.",
     .example = "mf-filter ratings.mf --min-value 4 --min-user 5 --min-item 5 --binary -o liked.mf",
     .options = table,
     .max_operands = 1,
@@ -38,7 +40,7 @@ static void report(const mf_matrix *before, const mf_matrix *after, const mf_fil
            mf_thousands(before->n_entries).text, mf_thousands(after->users.count).text,
            mf_thousands(before->users.count).text, mf_thousands(after->items.count).text,
            mf_thousands(before->items.count).text);
-    mf_say("dropped %s entries for their values and %s for the counts", mf_thousands(counts->low_values).text,
+    mf_say("dropped %s entries for their values and %s for the counts", mf_thousands(counts->by_value).text,
            mf_thousands(counts->too_few).text);
 }
 
@@ -59,7 +61,8 @@ static mf_status run(const options *opt, const char *input, mf_matrix *m, mf_out
 
 int main(int argc, char **argv)
 {
-    options opt = {.output = "-", .filter = {.min_value = -INFINITY, .min_user = 1, .min_item = 1}};
+    options opt = {.output = "-",
+                   .filter = {.min_value = -INFINITY, .max_value = INFINITY, .min_user = 1, .min_item = 1}};
     mf_operands operands;
     mf_matrix matrix = {0};
     mf_output out = {0};

@@ -1,10 +1,15 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/layout.h"
+#include "base/numbers.h"
 #include "formats/matrix_file.h"
 #include "formats/model_file.h"
 #include "pipeline/algorithm.h"
+#include "pipeline/evaluate.h"
 #include "pipeline/nmf_problem.h"
+#include "pipeline/seen.h"
+#include "pipeline/strays.h"
 #include "pipeline/train.h"
 #include "tools/cli.h"
 
@@ -70,13 +75,13 @@ static const mf_option options[] = {
     {"tolerance", MF_OPT_REAL, SETTING(tolerance),
      "nmf: stop once ten epochs gain less than this share of the loss (default: 1e-4)", .min = 0, .max = 1},
     {"init", MF_OPT_TEXT, offsetof(train_options, init), "start from this model's rows, matched by ID",
-     .argument = "MODEL"},
+     .argument = "MODEL", .renewed = true},
     {"update", MF_OPT_CHOICE, SETTING(update),
      "the side to train; the other stays as in --init (default: both)", .choices = mf_update_names},
     {"valid", MF_OPT_TEXT, offsetof(train_options, valid), "a matrix to score after every epoch",
      .argument = "FILE"},
-    {"log", MF_OPT_TEXT, offsetof(train_options, log), "write a JSON line for each epoch",
-     .argument = "FILE"},
+    {"log", MF_OPT_TEXT, offsetof(train_options, log), "write a JSON line for each epoch", .argument = "FILE",
+     .writes = true},
     MF_OPTION_SEED(SETTING(seed)),
     MF_OPTION_DEVICE(offsetof(train_options, request.device)),
     {0},
@@ -134,7 +139,8 @@ static void warn_of_values(const mf_model *model, const mf_matrix *ratings, cons
         mf_warn("the values are counts, and %s fits them as ratings; --algo ials learns from the absent "
                 "entries too",
                 model->algorithm);
-    else if (report->chosen_for && mf_values_look_like_counts(ratings, model))
+    else if (report->chosen_for && mf_values_look_like_counts(ratings, model) &&
+             !mf_find_strays(ratings->values, ratings->n_entries).count)
         mf_warn("the values look like counts; if they are, use --algo ials, or mf-convert --values count");
 }
 
@@ -187,6 +193,37 @@ static mf_status read_ratings(mf_matrix *out, const char *path, mf_error *err)
     return mf_fail(err, MF_EDATA, "%s: has no entries; check the stage that made it", mf_input_name(path));
 }
 
+static void warn_of_strays(const mf_matrix *m, const char *path, const mf_train_settings *s)
+{
+    if (m->value_kind != MF_VALUES_RATING || s->algorithm == MF_ALGORITHM_IALS) return;
+    mf_strays strays = mf_find_strays(m->values, m->n_entries);
+    if (!strays.count) return;
+    mf_text user = mf_ids_get(&m->users, (int32_t)mf_range_of(m->indptr, m->users.count, strays.first));
+    mf_text item = mf_ids_get(&m->items, m->indices[strays.first]);
+    mf_warn("%s: %s value%s far from the others, such as %g for user '%.*s' and item '%.*s', and will "
+            "distort the "
+            "fit; mend the data, or use mf-filter --min-value %.7g --max-value %.7g",
+            mf_input_name(path), mf_thousands(strays.count).text, strays.count == 1 ? " lies" : "s lie",
+            m->values[strays.first], (int)mf_min((int64_t)user.length, 60), user.bytes,
+            (int)mf_min((int64_t)item.length, 60), item.bytes, strays.low, strays.high);
+}
+
+static mf_status read_valid(mf_matrix *valid, const mf_matrix *ratings, const train_options *opt,
+                            mf_error *err)
+{
+    int64_t overlap;
+    mf_seen_file training = {.matrix = mf_matrix_view(ratings)};
+    MF_TRY(read_ratings(valid, opt->valid, err));
+    warn_of_strays(valid, opt->valid, &opt->request.settings);
+    MF_TRY(mf_seen_overlap(&overlap, &(mf_seen){.count = 1, .files = &training}, valid, err));
+    if (overlap)
+        mf_warn("%s of %s validation entries are also in the training data, so they cannot tell when to "
+                "stop; keep "
+                "the two apart, as mf-split --valid-out does",
+                mf_thousands(overlap).text, mf_thousands(valid->n_entries).text);
+    return MF_OK;
+}
+
 static mf_status open_outputs(mf_output *model, mf_output *log, const train_options *opt, mf_error *err)
 {
     MF_TRY(mf_output_open(model, opt->output, MF_OUTPUT_DURABLE, err));
@@ -216,12 +253,14 @@ static mf_status run(const train_options *opt, const char *input, mf_error *err)
 
     if ((status = open_outputs(output, log, opt, err))) goto done;
     if ((status = read_ratings(&ratings, input, err))) goto done;
-    if (opt->valid && (status = read_ratings(&valid, opt->valid, err))) goto done;
+    warn_of_strays(&ratings, input, &request.settings);
+    if (opt->valid && (status = read_valid(&valid, &ratings, opt, err))) goto done;
     if (opt->init && (status = mf_model_read(&init, opt->init, err))) goto done;
     if ((status = mf_train(&model, &report, &ratings, opt->valid ? &valid : NULL, &request, err))) goto done;
     if ((status = mf_model_write(&model, output, err))) goto done;
     if ((status = mf_output_commit_all(outputs, 2, err))) goto done;
     summarise(&model, &ratings, &report);
+    mf_warn_if_other_scale(mf_compare_scales(&model, &valid), "validation");
 done:
     mf_model_free(&model);
     mf_model_free(&init);

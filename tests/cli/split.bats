@@ -78,6 +78,8 @@ END
 }
 
 @test "a filter that leaves nothing is refused" {
+    run -1 mf-filter all.mf --max-value 0 -o f.mf
+    says "raise --max-value"
     run -1 mf-filter all.mf --min-value 6 -o f.mf
     says "all.mf: nothing is left: its largest value is 5"
     run -1 mf-filter all.mf --min-user 41 -o f.mf
