@@ -18,6 +18,13 @@ typedef struct {
     mf_groups *groups; /* filled; `ends` has room for min(wanted, rows) */
 } mf_grouping;
 
+/* In bytes, without the GPU's context. */
+typedef struct {
+    size_t room;     /* how much more the device can take */
+    size_t resident; /* the most that it has held */
+    size_t streamed; /* the most that stayed on the host, for lack of room */
+} mf_memory_use;
+
 typedef struct {
     uint32_t abi;     /* MF_BACKEND_ABI; the loader refuses any other */
     const char *name; /* "cpu", "cuda" */
@@ -25,6 +32,10 @@ typedef struct {
     /* `description` becomes "NVIDIA H100" or "16 threads, avx512". */
     mf_status (*open)(mf_device **out, char description[MF_DEVICE_NAME_SIZE], mf_error *err);
     void (*close)(mf_device *dev);
+
+    /* Both NULL on the CPU. A limit also starts the count of the most afresh. */
+    void (*limit_memory)(mf_device *dev, size_t bytes);
+    mf_memory_use (*memory_use)(mf_device *dev);
 
     /* Renumbers a CSR matrix into the allocated entries of `out`. Every back end gives the same bytes. */
     mf_status (*group)(mf_device *dev, mf_matrix *out, const mf_matrix *in, const mf_grouping *users,

@@ -8,7 +8,6 @@ mf_status mf_alternating_prepare(mf_alternating *a, const mf_fit *fit, double le
     mf_model *model = fit->model;
     const mf_train_settings *s = a->settings = fit->settings;
     a->operations = fit->compute->backend->als;
-    if (!a->operations) return mf_fail(err, MF_EDEVICE, "this device has no row solver; use --device cpu");
     a->ridge[MF_USER_SIDE] = MF_NEW(&a->pool, float, model->users.ids.count);
     a->ridge[MF_ITEM_SIDE] = MF_NEW(&a->pool, float, model->items.ids.count);
     MF_TRY(mf_pool_check(&a->pool, err));

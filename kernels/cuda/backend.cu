@@ -52,10 +52,13 @@ mf_backend make_table()
     table.name = "cuda";
     table.open = open_device;
     table.close = close_device;
+    table.limit_memory = mf::limit_memory;
+    table.memory_use = mf::memory_use;
     table.group = mf::group;
     table.sgd = &mf::sgd;
     table.top = &mf::top_operations;
     table.nmf = mf::nmf_operations;
+    table.als = &mf::als_operations;
     table.score = mf::score;
     return table;
 }

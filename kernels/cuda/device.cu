@@ -7,33 +7,6 @@
 namespace mf
 {
 
-void check(cudaError_t result)
-{
-    if (result == cudaSuccess) return;
-    Failure failure{MF_EDEVICE, {}};
-    mf_error_set(&failure.error, "the GPU failed: %s; try --device cpu", cudaGetErrorString(result));
-    throw failure;
-}
-
-void *allocate(size_t bytes)
-{
-    void *memory = nullptr;
-    cudaError_t result = cudaMalloc(&memory, bytes ? bytes : 1);
-    if (result != cudaErrorMemoryAllocation) {
-        check(result);
-        return memory;
-    }
-    size_t free_bytes = 0, total_bytes = 0;
-    cudaGetLastError();
-    cudaMemGetInfo(&free_bytes, &total_bytes);
-    Failure failure{MF_ENOMEM, {}};
-    mf_error_set(&failure.error,
-                 "the GPU is out of memory: the job needs %.0f MB more, and %.0f of %.0f MB are free; use a "
-                 "lower rank, or --device cpu",
-                 bytes / 1e6, free_bytes / 1e6, total_bytes / 1e6);
-    throw failure;
-}
-
 namespace
 {
 
@@ -53,9 +26,25 @@ cudaError_t copy_piece(char *to, const char *from, size_t bytes, cudaMemcpyKind 
     return result;
 }
 
+bool is_on_host(const void *array)
+{
+    cudaPointerAttributes attributes;
+    check(cudaPointerGetAttributes(&attributes, array));
+    return attributes.type == cudaMemoryTypeHost;
+}
+
+void copy_within_host(char *to, const char *from, size_t bytes)
+{
+    check(cudaDeviceSynchronize());
+#pragma omp parallel for if (bytes > PIECE)
+    for (size_t at = 0; at < bytes; at += PIECE) memcpy(to + at, from + at, mf_min(PIECE, bytes - at));
+}
+
 void copy(mf_device *dev, void *to, const void *from, size_t bytes, cudaMemcpyKind kind)
 {
     if (bytes == 0) return;
+    if (is_on_host(kind == cudaMemcpyHostToDevice ? to : from))
+        return copy_within_host(static_cast<char *>(to), static_cast<const char *>(from), bytes);
     if (bytes < 2 * COPIERS * PIECE) return check(cudaMemcpy(to, from, bytes, kind));
     if (!dev->staging) check(cudaMallocHost(&dev->staging, COPIERS * PIECE));
     check(cudaDeviceSynchronize());

@@ -11,6 +11,7 @@ mf_status group(mf_device *dev, mf_matrix *out, const mf_matrix *in, const mf_gr
 extern const mf_sgd_operations sgd;
 extern const mf_top_operations top_operations;
 const mf_nmf_operations *nmf_operations(const mf_device *dev, mf_precision precision);
+extern const mf_als_operations als_operations;
 mf_status score(mf_device *dev, const mf_model *model, const mf_pairs *pairs, float *scores, mf_error *err);
 
 } // namespace mf

@@ -45,6 +45,8 @@ class DevicePairs
     {
     }
 
+    static size_t bytes(const mf_pairs &pairs) { return pairs.count * (2 * sizeof(int32_t) + sizeof(float)); }
+
     template <class Side>
     void score(mf_device *dev, Side users, Side items, int rank, double mean, float *scores)
     {

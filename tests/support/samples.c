@@ -38,6 +38,7 @@ mf_matrix sample_matrix(int32_t n_users, int32_t n_items, double density, uint64
 
 static void fill_side(mf_model_side *side, int32_t rank, uint64_t key)
 {
+#pragma omp parallel for if (side->ids.count > 1000)
     for (int64_t i = 0; i < (int64_t)side->ids.count * rank; i++)
         side->factors[i] = (float)(mf_random_normal(key, i) * 0.7 / pow(rank, 0.25));
     for (int32_t row = 0; row < side->ids.count; row++) {

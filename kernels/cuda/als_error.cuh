@@ -1,0 +1,22 @@
+/* Each user's squared error over the training entries. */
+#pragma once
+
+#include "kernels/cuda/als_rows.cuh"
+
+namespace mf::als
+{
+
+class SquaredError
+{
+  public:
+    SquaredError(mf_device *dev, const Rows &rows);
+    void sum(const System &s, double *by_user); /* fills the share's users */
+
+  private:
+    mf_device *dev_;
+    int32_t first_;
+    Buffer<Task> walks_, rows_;
+    Buffer<double> by_walk_, by_row_;
+};
+
+} // namespace mf::als

@@ -1,0 +1,42 @@
+/* The ratings that this process solves, by the rows of one side. */
+#pragma once
+
+#include <vector>
+
+#include "kernels/cuda/als_system.cuh"
+
+namespace mf::als
+{
+
+struct Rows {
+    int32_t first = 0, end = 0;  /* its share; the other rows look empty */
+    std::vector<int64_t> starts; /* [rows + 1] */
+    std::vector<int32_t> order;  /* the rows that have entries, longest first */
+    Buffer<int64_t> device_starts;
+    Buffer<int32_t> indices; /* ascending within a row */
+    Buffer<float> values;    /* standardised */
+
+    int32_t count() const { return int32_t(starts.size() - 1); }
+    int32_t length(int32_t row) const { return int32_t(starts[row + 1] - starts[row]); }
+    int32_t count_parts(int32_t row, int64_t longest) const
+    {
+        return int32_t(mf_ceil_div(length(row), longest));
+    }
+
+    /* One of n_parts nearly equal parts of a row. */
+    Task part(int32_t row, int64_t index, int32_t n_parts, int32_t slot) const
+    {
+        int64_t from = length(row) * index / n_parts, to = length(row) * (index + 1) / n_parts;
+        return {starts[row] + from, row, int32_t(to - from), slot, 0};
+    }
+};
+
+Rows upload_rows(mf_device *dev, const mf_als_job &job, const mf_als_share &share, int32_t n_rows, Home home);
+
+/* The same entries by column. Beyond its result it needs up to 256 MB, whatever their number. */
+Rows transpose(mf_device *dev, const Rows &rows, int32_t n_columns, Home home);
+
+/* The largest magnitude in each row. */
+Buffer<float> find_heaviest(const Rows &rows);
+
+} // namespace mf::als

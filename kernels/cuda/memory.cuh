@@ -1,0 +1,46 @@
+/* Where arrays live. What does not fit the GPU lives in pinned host memory, which kernels address like their
+ * own: each block copies its next few entries across the bus while it works on the ones before. So a job that
+ * streams runs the same kernels in the same order as one that fits. */
+#pragma once
+
+#include <cstddef>
+
+#include "kernels/cuda/failure.cuh"
+
+namespace mf
+{
+
+enum class Home {
+    any, /* the GPU while it has room, and else the host */
+    gpu, /* for what would crawl anywhere else */
+    host
+};
+
+/* What an array of this size takes of the GPU. */
+size_t footprint(size_t bytes);
+
+/* Settles `home` to gpu or host. */
+void *allocate(size_t bytes, Home &home);
+void release(void *memory, size_t bytes, Home home);
+
+/* How many more bytes may be put on the GPU. */
+size_t room();
+
+void limit_memory(mf_device *dev, size_t bytes);
+mf_memory_use memory_use(mf_device *dev);
+
+/* Divides the room before a job starts, so that the ratings do not take what the factors will need. */
+class Plan
+{
+  public:
+    /* Fails, with both sizes, if there is no room for the bytes that must be on the GPU. */
+    explicit Plan(size_t resident);
+
+    /* Ask for the most valuable first. */
+    Home place(size_t bytes);
+
+  private:
+    size_t spare_;
+};
+
+} // namespace mf
