@@ -65,6 +65,17 @@ mf_status mf_compute_open(mf_compute *out, mf_device_choice choice, double core_
     return mf_fail(err, MF_EDEVICE, "cannot use the GPU: %s; use --device cpu or --device auto", why.text);
 }
 
+void mf_compute_limit_memory(const mf_compute *compute, size_t bytes)
+{
+    if (compute->is_gpu) compute->backend->limit_memory(compute->device, bytes);
+}
+
+mf_memory_use mf_compute_memory_use(const mf_compute *compute)
+{
+    return compute->is_gpu ? compute->backend->memory_use(compute->device)
+                           : (mf_memory_use){.room = SIZE_MAX};
+}
+
 void mf_compute_close(mf_compute *compute)
 {
     if (compute->backend) compute->backend->close(compute->device);

@@ -19,6 +19,11 @@ typedef struct {
  * core, and the bytes that would cross to the GPU and back. */
 MF_MUST_USE mf_status mf_compute_open(mf_compute *out, mf_device_choice choice, double core_seconds,
                                       double bytes_moved, mf_error *err);
+
+/* These do nothing on the CPU, where all is zero but the room. */
+void mf_compute_limit_memory(const mf_compute *compute, size_t bytes);
+mf_memory_use mf_compute_memory_use(const mf_compute *compute);
+
 void mf_compute_close(mf_compute *compute); /* accepts a zeroed one */
 
 #endif

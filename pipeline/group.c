@@ -4,6 +4,8 @@
 
 static const double CORE_SECONDS_PER_ENTRY = 20e-9;
 
+enum { DEVICE_BYTES_PER_ENTRY = 40, DEVICE_BYTES_PER_ROW = 48 }; /* mostly for sorting */
+
 static mf_grouping start_axis(mf_pool *pool, mf_groups *groups, int32_t n, int32_t wanted)
 {
     groups->ends = MF_NEW(pool, int32_t, mf_min(wanted, n));
@@ -23,8 +25,32 @@ mf_status mf_group(mf_matrix *out, const mf_matrix *in, int32_t user_groups, int
     return mf_ids_select(&out->items, &out->pool, &in->items, items.order, in->items.count, err);
 }
 
+static bool fits(const mf_compute *compute, const mf_matrix *in)
+{
+    int64_t rows = (int64_t)in->users.count + in->items.count;
+    return (size_t)(in->n_entries * DEVICE_BYTES_PER_ENTRY + rows * DEVICE_BYTES_PER_ROW) <=
+           mf_compute_memory_use(compute).room;
+}
+
+mf_status mf_group_for_training(mf_matrix *out, const mf_matrix *in, const mf_compute *compute, mf_error *err)
+{
+    mf_matrix timeless = *in;
+    mf_compute cpu = {0};
+    timeless.times = NULL;
+    if (!fits(compute, in)) MF_TRY(mf_compute_open(&cpu, MF_DEVICE_CPU, 0, 0, err));
+    mf_status status =
+        mf_group(out, &timeless, MF_DEFAULT_GROUPS, MF_DEFAULT_GROUPS, cpu.backend ? &cpu : compute, err);
+    mf_compute_close(&cpu);
+    return status;
+}
+
 mf_status mf_group_open_device(mf_compute *out, mf_device_choice choice, const mf_matrix *in, mf_error *err)
 {
     double entries = (double)in->n_entries, entry_bytes = in->times ? 16 : 8;
-    return mf_compute_open(out, choice, entries * CORE_SECONDS_PER_ENTRY, 2 * entries * entry_bytes, err);
+    MF_TRY(mf_compute_open(out, choice, entries * CORE_SECONDS_PER_ENTRY, 2 * entries * entry_bytes, err));
+    if (fits(out, in)) return MF_OK;
+    mf_compute_close(out);
+    if (choice == MF_DEVICE_AUTO) return mf_compute_open(out, MF_DEVICE_CPU, 0, 0, err);
+    return mf_fail(err, MF_ENOMEM,
+                   "the matrix is too large to group on this GPU; --device cpu gives the same bytes");
 }

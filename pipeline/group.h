@@ -14,4 +14,8 @@ MF_MUST_USE mf_status mf_group(mf_matrix *out, const mf_matrix *in, int32_t user
 MF_MUST_USE mf_status mf_group_open_device(mf_compute *out, mf_device_choice choice, const mf_matrix *in,
                                            mf_error *err);
 
+/* With the default groups and without the times. What is too large for the GPU is grouped on the CPU. */
+MF_MUST_USE mf_status mf_group_for_training(mf_matrix *out, const mf_matrix *in, const mf_compute *compute,
+                                            mf_error *err);
+
 #endif

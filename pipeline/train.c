@@ -97,12 +97,11 @@ static mf_status train(mf_model *model, mf_train_report *report, workspace *w, c
         ratings = &w->aligned;
     }
     MF_TRY(open_device(&w->compute, request->device, ratings, settings, err));
+    if (request->max_gpu_memory) mf_compute_limit_memory(&w->compute, (size_t)request->max_gpu_memory);
     memcpy(report->device, w->compute.description, sizeof report->device);
     if (settings->algorithm == MF_ALGORITHM_SGD && settings->precision == MF_MIXED &&
         !(ratings->user_groups.count && ratings->item_groups.count)) {
-        mf_matrix timeless = *ratings;
-        timeless.times = NULL;
-        MF_TRY(mf_group(&w->grouped, &timeless, MF_DEFAULT_GROUPS, MF_DEFAULT_GROUPS, &w->compute, err));
+        MF_TRY(mf_group_for_training(&w->grouped, ratings, &w->compute, err));
         ratings = &w->grouped;
     }
     MF_TRY(start_model(model, ratings, settings, err));
@@ -118,6 +117,7 @@ static mf_status train(mf_model *model, mf_train_report *report, workspace *w, c
     mf_train_run run = {ratings, valid, settings, &w->compute, request->listener, false, init};
     MF_TRY(mf_train_loop(model, &run, &report->fit, err));
     if (fixes_a_side) mf_warm_start_fix(model, init, settings);
+    report->memory = mf_compute_memory_use(&w->compute);
     settings->epochs = report->fit.epoch_kept;
     mf_train_settings_record(settings, model);
     const char *earlier = fixes_a_side ? mf_model_setting(init, "values") : NULL;

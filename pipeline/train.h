@@ -7,6 +7,7 @@
 typedef struct {
     mf_train_settings settings;
     mf_device_choice device;
+    int64_t max_gpu_memory;             /* bytes; 0 for all that is free */
     const mf_model *init;               /* to start from, or NULL; a fixed side needs one */
     mf_epoch_listener listener;         /* told of the epochs of the fit that is written */
     mf_epoch_listener holdout_listener; /* told of those that only choose their number */
@@ -15,6 +16,7 @@ typedef struct {
 typedef struct {
     mf_train_settings settings; /* with the defaults taken */
     char device[sizeof((mf_compute *)0)->description];
+    mf_memory_use memory;   /* zero on the CPU */
     const char *chosen_for; /* what auto chose the algorithm for, or NULL */
     bool guessed_missing;   /* nmf took its default for the absent entries */
     int64_t n_unknown;      /* entries left out, since the fixed side does not know them */

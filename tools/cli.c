@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <getopt.h>
 #include <malloc.h>
+#include <math.h>
 #include <omp.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -81,6 +82,26 @@ static mf_status set_number(const mf_option *option, void *field, const char *te
     return MF_OK;
 }
 
+static mf_status set_bytes(const mf_option *option, int64_t *field, const char *text, mf_error *err)
+{
+    static const struct {
+        const char *name;
+        double megabytes;
+    } units[] = {
+        {"", 1}, {"M", 1}, {"MB", 1}, {"MiB", 0x1p20 / 1e6}, {"G", 1e3}, {"GB", 1e3}, {"GiB", 0x1p30 / 1e6}};
+    char *unit;
+    double number = strtod(text, &unit);
+    for (size_t i = 0; i < MF_COUNT(units); i++) {
+        double megabytes = number * units[i].megabytes;
+        if (strcasecmp(unit, units[i].name) != 0 || !(megabytes >= option->min && megabytes <= option->max))
+            continue;
+        *field = llround(megabytes * 1e6);
+        return MF_OK;
+    }
+    return mf_fail(err, MF_EUSAGE, "--%s must be a size from %g MB to %g GB, such as 700M or 8G, not '%s'",
+                   option->name, option->min, option->max / 1e3, text);
+}
+
 static mf_status set_choice(const mf_option *option, int *field, const char *text, mf_error *err)
 {
     for (int i = 0; option->choices[i]; i++) {
@@ -108,6 +129,8 @@ static mf_status set_option(const mf_option *option, void *field, const char *te
                            MF_MAX_REPEATS);
         list->items[list->count++] = text;
         return MF_OK;
+    case MF_OPT_BYTES:
+        return set_bytes(option, field, text, err);
     case MF_OPT_CHOICE:
         return set_choice(option, field, text, err);
     default:

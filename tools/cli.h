@@ -23,6 +23,7 @@ typedef enum {
     MF_OPT_INT,     /* int32_t */
     MF_OPT_INT64,   /* int64_t */
     MF_OPT_REAL,    /* double */
+    MF_OPT_BYTES,   /* int64_t: from 700, 700M or 0.7GB, in powers of ten; the range is in MB */
     MF_OPT_TEXT,    /* const char * */
     MF_OPT_CHOICE,  /* an enum or int: the place in `choices` */
     MF_OPT_REPEATED /* mf_repeated */

@@ -84,6 +84,9 @@ static const mf_option options[] = {
      .writes = true},
     MF_OPTION_SEED(SETTING(seed)),
     MF_OPTION_DEVICE(offsetof(train_options, request.device)),
+    {"max-gpu-memory", MF_OPT_BYTES, offsetof(train_options, request.max_gpu_memory),
+     "such as 700M or 8G; data beyond it streams from the host (default: what is free)", .argument = "SIZE",
+     .min = 1, .max = 1e7},
     {0},
 };
 
@@ -169,6 +172,11 @@ static void summarise(const mf_model *model, const mf_matrix *ratings, const mf_
     mf_say("%s at rank %d in %s, on %s", model->algorithm, s->rank, mf_precision_names[s->precision],
            report->device);
     say_settings(model, ratings);
+    if (report->memory.streamed)
+        mf_say("held %.0f MB on the GPU, and streamed %.0f MB that did not fit from the host",
+               ceil((double)report->memory.resident / 1e6), ceil((double)report->memory.streamed / 1e6));
+    else if (report->memory.resident)
+        mf_say("held %.0f MB on the GPU", ceil((double)report->memory.resident / 1e6));
     if (report->n_held)
         mf_say("a hold-out of %s entries did best after epoch %d (RMSE %.5g); fitting again on everything",
                mf_thousands(report->n_held).text, report->holdout.epoch_kept, report->holdout.valid_rmse);
@@ -246,6 +254,8 @@ static mf_status run(const train_options *opt, const char *input, mf_error *err)
     if (opt->request.settings.update != MF_UPDATE_BOTH && !opt->init)
         return mf_fail(err, MF_EUSAGE,
                        "--update holds one side of a model fixed; name that model with --init");
+    if (opt->request.max_gpu_memory && opt->request.device == MF_DEVICE_CPU)
+        return mf_fail(err, MF_EUSAGE, "--max-gpu-memory does nothing with --device cpu");
     mf_train_request request = opt->request;
     request.init = opt->init ? &init : NULL;
     request.listener = (mf_epoch_listener){report_epoch, opt->log ? log : NULL, opt->log != NULL};

@@ -30,6 +30,46 @@ Schedule plan(const mf_device *dev, const EpochKernel &kernel, int64_t n_entries
     return {{tile, int(teams), int(run)}, n_warps, fminf(1, others * run), fminf(1, others * (tile + 1))};
 }
 
+int count_groups(const mf_sgd_job &job)
+{
+    return job.precision == MF_MIXED ? job.ratings->user_groups.count + job.ratings->item_groups.count : 0;
+}
+
+/* Of the tables of sampled gradients. */
+int count_copies(const mf_sgd_job &job)
+{
+    return int(mf_clamp(8192 / (count_groups(job) + 1), 1, 32));
+}
+
+size_t gradient_floats(const mf_sgd_job &job)
+{
+    return size_t(count_copies(job)) * count_groups(job) * row_units(job.model->rank) * UNIT;
+}
+
+/* What is made of each side, and where the large arrays go. */
+struct Placement {
+    Factors::Options users, items;
+    Home entries;
+};
+
+Placement place_arrays(const mf_sgd_job &job, const Schedule &schedule)
+{
+    const mf_matrix &m = *job.ratings;
+    int rank = job.model->rank;
+    int32_t n_user_groups = job.precision == MF_MIXED ? m.user_groups.count : 1;
+    Placement p{{rank, job.precision, m.user_groups, 0, schedule.user_share, Home::any, false},
+                {rank, job.precision, m.item_groups, n_user_groups, schedule.item_share, Home::any, true},
+                Home::any};
+    Plan plan(Factors::resident_bytes(m.users.count, p.users) +
+              Factors::resident_bytes(m.items.count, p.items) + stream_bytes(job, schedule.shape) +
+              gradient_floats(job) * sizeof(float));
+    p.entries = plan.place(m.n_entries * sizeof(Entry));
+    plan.place(DevicePairs::bytes(job.valid));
+    p.items.kept_home = plan.place(size_t(m.items.count) * rank * sizeof(float));
+    p.users.kept_home = plan.place(size_t(m.users.count) * rank * sizeof(float));
+    return p;
+}
+
 /* Sums the copies of the tables into `out`, a pair of doubles for each group. */
 void sum_gradients(GradientTables tables, int width, mf_gradient_sums *out)
 {
@@ -54,26 +94,23 @@ struct mf_sgd_trainer {
     mf_sgd_job job;
     mf::EpochKernel kernel;
     mf::Schedule schedule;
+    mf::Placement placement;
     mf::Stream stream; /* before the factors, so that its temporary copy of the ratings is gone by then */
     mf::Factors users, items;
     mf::DevicePairs valid;
-    mf::Buffer<mf::EpochCounters> counters{1};
+    mf::Buffer<mf::EpochCounters> counters{1, mf::Home::gpu};
     int n_groups, copies, width;
     mf::Buffer<float> gradient_sums, gradient_squares;
     mf::Buffer<mf_gradient_sums> gradient_totals;
 
     mf_sgd_trainer(mf_device *device, const mf_sgd_job &j)
         : dev(device), job(j), kernel(j.model->rank, j.precision),
-          schedule(mf::plan(dev, kernel, j.ratings->n_entries)),
-          stream(mf::build_stream(dev, j, schedule.shape)),
-          users(dev, &j.model->users,
-                {j.model->rank, j.precision, j.ratings->user_groups, 0, schedule.user_share, false}),
-          items(dev, &j.model->items,
-                {j.model->rank, j.precision, j.ratings->item_groups, users.n_groups(), schedule.item_share,
-                 true}),
-          valid(dev, j.valid), n_groups(j.precision == MF_MIXED ? users.n_groups() + items.n_groups() : 0),
-          copies(int(mf_clamp(8192 / (n_groups + 1), 1, 32))), width(mf::row_units(j.model->rank) * mf::UNIT),
-          gradient_sums(size_t(copies) * n_groups * width), gradient_squares(size_t(copies) * n_groups),
+          schedule(mf::plan(dev, kernel, j.ratings->n_entries)), placement(mf::place_arrays(j, schedule)),
+          stream(mf::build_stream(dev, j, schedule.shape, placement.entries)),
+          users(dev, &j.model->users, placement.users), items(dev, &j.model->items, placement.items),
+          valid(dev, j.valid), n_groups(mf::count_groups(j)), copies(mf::count_copies(j)),
+          width(mf::row_units(j.model->rank) * mf::UNIT),
+          gradient_sums(mf::gradient_floats(j), mf::Home::gpu), gradient_squares(size_t(copies) * n_groups),
           gradient_totals(n_groups)
     {
         mf::check(cudaDeviceSynchronize());

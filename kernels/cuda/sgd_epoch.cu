@@ -4,9 +4,9 @@
  *          CHUNKS units of every row. The tile's users stay in shared memory for the whole run; an item stays
  *          in registers while successive entries name it, and the next item's row is already in flight.
  * Needs    THREADS threads a block; a tile of at most LANES users.
- * Numbers  fp32 arithmetic. Rows are changed by atomic additions, so no update is lost, but their order
- * varies. Limit    L2's atomic units: one row added for each distinct item of a run. Checked  by
- * tests/conformance/sgd.c.
+ * Numbers  fp32 arithmetic. Rows are changed by atomic additions: no update is lost, but their order varies.
+ * Limit    L2's atomic units: one row added for each distinct item of a run.
+ * Checked  by tests/conformance/sgd.c.
  */
 #include "kernels/cuda/sgd_epoch.cuh"
 

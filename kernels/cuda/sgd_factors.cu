@@ -3,12 +3,32 @@
 namespace mf
 {
 
+static int extras_stride(const Factors::Options &options)
+{
+    return options.spread_extras ? 32 / sizeof(RowExtras) : 1;
+}
+
+size_t Factors::resident_bytes(int32_t n_rows, const Options &options)
+{
+    size_t narrow = row_units(options.rank) * sizeof(uint4);
+    size_t tables = sizeof(Place) + sizeof(int32_t) + sizeof(float) + sizeof(int64_t) +
+                    extras_stride(options) * sizeof(RowExtras);
+    if (options.precision != MF_MIXED)
+        return n_rows * (tables + narrow * (options.precision == MF_FP32 ? 2 : 1));
+    size_t wide = 0, largest = 0; /* a group has both of its buffers while it is widened */
+    for (int32_t group = 0, first = 0; group < options.groups.count; first = options.groups.ends[group++]) {
+        wide += footprint((options.groups.ends[group] - first) * 2 * narrow);
+        largest = mf_max(largest, (options.groups.ends[group] - first) * narrow);
+    }
+    return n_rows * tables + wide + largest;
+}
+
 Factors::Factors(mf_device *dev, mf_model_side *host, const Options &options)
-    : host_(host), rank_(options.rank), extras_stride_(options.spread_extras ? 32 / sizeof(RowExtras) : 1),
+    : host_(host), rank_(options.rank), extras_stride_(extras_stride(options)),
       first_group_(options.first_group), starts_{0},
-      kept_factors_(dev, host->factors, size_t(host->ids.count) * options.rank),
-      kept_bias_(dev, host->bias, host->ids.count), places_(host->ids.count), groups_(host->ids.count),
-      extras_(size_t(host->ids.count) * extras_stride_)
+      kept_factors_(dev, host->factors, size_t(host->ids.count) * options.rank, options.kept_home),
+      kept_bias_(dev, host->bias, host->ids.count), places_(host->ids.count, Home::gpu),
+      groups_(host->ids.count), extras_(size_t(host->ids.count) * extras_stride_, Home::gpu)
 {
     if (options.precision == MF_MIXED)
         starts_.insert(starts_.end(), options.groups.ends, options.groups.ends + options.groups.count);
@@ -30,7 +50,7 @@ void Factors::place_group(int32_t group, bool wide, bool from_kept)
 {
     int rank = rank_, units = row_units(rank), width = units * UNIT;
     int32_t first = starts_[group], count = starts_[group + 1] - first, number = first_group_ + group;
-    Buffer<uint4> buffer(size_t(count) * units * (wide ? 2 : 1));
+    Buffer<uint4> buffer(size_t(count) * units * (wide ? 2 : 1), Home::gpu);
     void *rows = buffer.get();
     const float *kept = kept_factors_.get() + size_t(first) * rank;
     Place *places = places_.get() + first;

@@ -17,10 +17,14 @@ class Factors
         mf_groups groups;      /* used when the precision is mixed */
         int32_t first_group;   /* the through number of the first */
         float in_flight_share; /* of a row's entries, how many are being worked on at once */
-        bool spread_extras;    /* a sector for each bias, so that busy rows do not queue behind each other */
+        Home kept_home;
+        bool spread_extras; /* a sector for each bias, so that busy rows do not queue behind each other */
     };
 
     Factors(mf_device *dev, mf_model_side *host, const Options &options);
+
+    /* What it must have on the GPU, should every group be widened. */
+    static size_t resident_bytes(int32_t n_rows, const Options &options);
 
     SideView view() const;
     int32_t n_groups() const { return int32_t(buffers_.size()); }

@@ -108,15 +108,23 @@ Buffer<Task> cut_tasks(mf_device *dev, const std::vector<int64_t> &tile_starts, 
 
 } // namespace
 
-Stream build_stream(mf_device *dev, const mf_sgd_job &job, StreamShape shape)
+Stream build_stream(mf_device *dev, const mf_sgd_job &job, StreamShape shape, Home entries_home)
 {
     std::vector<int32_t> order = order_users(job.model->users, shape);
     std::vector<int64_t> starts = sum_tiles(order, job.model->users.counts, shape.tile);
-    Stream stream{Buffer<Entry>(job.ratings->n_entries), Buffer<int64_t>(dev, starts.data(), starts.size()),
+    Stream stream{Buffer<Entry>(job.ratings->n_entries, entries_home),
+                  Buffer<int64_t>(dev, starts.data(), starts.size()),
                   Buffer<int32_t>(dev, order.data(), order.size()), cut_tasks(dev, starts, shape),
                   shape.tile};
     merge_tiles(dev, stream, job);
     return stream;
+}
+
+size_t stream_bytes(const mf_sgd_job &job, StreamShape shape)
+{
+    size_t users = job.ratings->users.count, tiles = users / shape.tile + 1;
+    size_t tasks = (job.ratings->n_entries / shape.run + tiles) / shape.bundle;
+    return users * sizeof(int32_t) + tiles * sizeof(int64_t) + tasks * sizeof(Task);
 }
 
 } // namespace mf

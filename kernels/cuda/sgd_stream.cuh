@@ -52,6 +52,9 @@ struct Stream {
     }
 };
 
-Stream build_stream(mf_device *dev, const mf_sgd_job &job, StreamShape shape);
+Stream build_stream(mf_device *dev, const mf_sgd_job &job, StreamShape shape, Home entries_home);
+
+/* Of its tables; the entries come on top. */
+size_t stream_bytes(const mf_sgd_job &job, StreamShape shape);
 
 } // namespace mf

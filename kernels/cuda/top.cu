@@ -15,7 +15,7 @@ namespace
 /* With this many groups for each pick, few groups hold two picks and have to be scored whole. */
 constexpr int GROUPS_PER_PICK = 24, FEWEST_GROUPS = 128, MOST_SPAN_BITS = 6;
 constexpr unsigned TILES_PER_BLOCK = 32, MOST_SHARED_KEYS = 4096;
-constexpr int64_t BATCH_BYTES = 384 << 20, BATCH_QUERIES = 1 << 17;
+constexpr int64_t SMALLEST_BATCH_BYTES = 8 << 20, BATCH_BYTES = 384 << 20, BATCH_QUERIES = 1 << 17;
 
 Layout plan_layout(const mf_top_job &job)
 {
@@ -128,7 +128,8 @@ class Selector
         int64_t bytes = layout_.steps * FRAGMENT * (sizeof(float) + sizeof(__half)) +
                         size_t(layout_.n_tiles) * TILE / 8 + n_leaders * sizeof(Leaders) +
                         n_spilled * sizeof(Key) + length_ * sizeof(mf_pick);
-        int64_t fits = mf_min(BATCH_BYTES / bytes, MF_TOP_BATCH_PICKS / length_);
+        int64_t fits = mf_min(mf_clamp(room() / 2, SMALLEST_BATCH_BYTES, BATCH_BYTES) / bytes,
+                              MF_TOP_BATCH_PICKS / length_);
         batch_size_ = int32_t(mf_clamp(fits, 1, mf_min(BATCH_QUERIES, job.n_queries)));
 
         size_t rows = batch_size_, padded = mf_round_up(batch_size_, TILE);

@@ -3,12 +3,12 @@
  * Work     A block for each query: one warp for short lists. The leaders' scores less their error give a bar
  *          that at least N items surely reach. An item is dropped only if its score plus its error is under
  *          that bar. A group whose second leader survives is scored whole, since its third is unknown; so
- * many near ties cost time, never accuracy. Survivors are scored in fp32 and sorted, a bufferful at a time.
- *          Without leaders, every item is a survivor.
- * Needs    `capacity` a power of two above the length, and as many keys of shared memory unless `spill` is
- * set. Numbers  Exact scores as kernels/top.h defines them. The order in which survivors arrive does not
- * matter. Limit    Latency: a few dependent reads and two small sorts for each query. Checked  by
- * tests/conformance/top.c.
+ *          many near ties cost time, never accuracy. Survivors are scored in fp32 and sorted, a bufferful at
+ *          a time. Without leaders, every item is a survivor.
+ * Needs    `capacity` a power of two above the length; as many keys of shared memory, unless `spill` is set.
+ * Numbers  Exact scores as kernels/top.h defines them. The order in which survivors arrive does not matter.
+ * Limit    Latency: a few dependent reads and two small sorts for each query.
+ * Checked  by tests/conformance/top.c.
  */
 #pragma once
 
