@@ -4,7 +4,7 @@
 
 static const double CORE_SECONDS_PER_ENTRY = 20e-9;
 
-enum { DEVICE_BYTES_PER_ENTRY = 40, DEVICE_BYTES_PER_ROW = 48 }; /* mostly for sorting */
+enum { DEVICE_BYTES_PER_ENTRY = 36, DEVICE_BYTES_PER_ROW = 48 }; /* mostly for sorting */
 
 static mf_grouping start_axis(mf_pool *pool, mf_groups *groups, int32_t n, int32_t wanted)
 {
@@ -48,9 +48,7 @@ mf_status mf_group_open_device(mf_compute *out, mf_device_choice choice, const m
 {
     double entries = (double)in->n_entries, entry_bytes = in->times ? 16 : 8;
     MF_TRY(mf_compute_open(out, choice, entries * CORE_SECONDS_PER_ENTRY, 2 * entries * entry_bytes, err));
-    if (fits(out, in)) return MF_OK;
+    if (choice != MF_DEVICE_AUTO || fits(out, in)) return MF_OK;
     mf_compute_close(out);
-    if (choice == MF_DEVICE_AUTO) return mf_compute_open(out, MF_DEVICE_CPU, 0, 0, err);
-    return mf_fail(err, MF_ENOMEM,
-                   "the matrix is too large to group on this GPU; --device cpu gives the same bytes");
+    return mf_compute_open(out, MF_DEVICE_CPU, 0, 0, err);
 }
