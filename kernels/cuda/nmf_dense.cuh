@@ -16,7 +16,7 @@ template <class T> class DenseMatrix : public Matrix<T>
           band_(mf_clamp(BAND_CELLS / items_, 1, users_)), v_(band_ * items_)
     {
         size_t size = mf_max(users_, items_) * width;
-        if (job.dense) a_ = Buffer<T>(dev, static_cast<const T *>(job.dense), users_ * items_);
+        if (job.dense) cells_ = Buffer<T>(dev, static_cast<const T *>(job.dense), users_ * items_);
         if (job.dense) n_ = zeros<T>(size);
         if (job.dense && job.beta != 2) p_ = Buffer<T>(v_.size());
         if (mf_nmf_source_of(&job) == MF_D_FROM_ALL_CELLS) d_ = zeros<T>(size);
@@ -24,7 +24,7 @@ template <class T> class DenseMatrix : public Matrix<T>
 
     Pieces<T> times(mf_side side, const T *y) override
     {
-        add_band(n_.get(), side, a_.get(), 0, users_, y);
+        add_band(n_.get(), side, cells_.get(), 0, users_, y);
         return {n_.get()};
     }
 
@@ -54,7 +54,7 @@ template <class T> class DenseMatrix : public Matrix<T>
   private:
     static constexpr int64_t BAND_CELLS = 1 << 25;
 
-    const T *cells(int64_t user) const { return a_.get() ? a_.get() + user * items_ : nullptr; }
+    const T *cells(int64_t user) const { return cells_.get() ? cells_.get() + user * items_ : nullptr; }
 
     /* Returns the band's number of users. */
     int64_t form_band(int64_t first, const T *users, const T *items)
@@ -80,7 +80,7 @@ template <class T> class DenseMatrix : public Matrix<T>
     mf_device *dev_;
     mf_nmf_job job_;
     int64_t width_, users_, items_, band_;
-    Buffer<T> v_, a_, p_, n_, d_;
+    Buffer<T> v_, cells_, p_, n_, d_;
     Adder add_;
 };
 

@@ -98,8 +98,7 @@ template <int WIDTH> struct Row {
         float inverse = 1 / v_unit;
 #pragma unroll
         for (int i = 0; i < WIDTH / 8; i++) x[i] = pack(values[i].x * inverse, values[i].y * inverse);
-        /* A perfect fit has weights of 2^-6, amid fp16's range. The bounds serve a start of the wrong scale.
-         */
+        /* A perfect fit has weights of 2^-6, amid fp16's range. The bounds serve a badly scaled start. */
         gain = fminf(fmaxf(0x1p-6F * a_unit * inverse, 0x1p8F), 0x1p28F);
     }
 
@@ -174,10 +173,12 @@ template <int WIDTH> struct Prefetch {
 /* stream_tiles: a piece of A Y, of (A / X Y') Y, or of the divergence.
  *
  * Work     A block takes 128 rows and PIECE_STAGES stages of columns; a warp takes 16 of the rows. A goes
- * from global memory straight to registers, and Y through shared memory. The layout of a product's result is
- * that of the next one's operand, so a tile of V never leaves the registers. Needs    A padded with zeros to
- * whole blocks and stages, and Y to whole stages. Numbers  Operands are fp16 and sums fp32. No atomics. Limit
- * Memory: 2 bytes a cell. Checked  against the float64 reference in tests/conformance/nmf.c.
+ *          from global memory straight to registers, and Y through shared memory. A product's result is
+ *          laid out as the next one's operand, so a tile of V never leaves the registers.
+ * Needs    A padded with zeros to whole blocks and stages, and Y to whole stages.
+ * Numbers  Operands are fp16 and sums fp32. No atomics.
+ * Limit    Memory: 2 bytes a cell.
+ * Checked  against the float64 reference in tests/conformance/nmf.c.
  */
 template <int WIDTH, Task TASK>
 __global__ __launch_bounds__(32 * WARPS, 128 / WIDTH) void stream_tiles(Operands in)
@@ -292,9 +293,9 @@ class Fp16Matrix : public Matrix<float>
         : dev_(dev), job_(job), width_(width), y_largest_(width)
     {
         int64_t users = job.rows[MF_USER_SIDE], items = job.rows[MF_ITEM_SIDE];
-        Buffer<float> a(dev, static_cast<const float *>(job.dense), users * items);
-        sides_[MF_USER_SIDE].load({a.get(), users, items, items, 1});
-        if (job.solves_items) sides_[MF_ITEM_SIDE].load({a.get(), items, users, 1, items});
+        Buffer<float> fp32_cells(dev, static_cast<const float *>(job.dense), users * items);
+        sides_[MF_USER_SIDE].load({fp32_cells.get(), users, items, items, 1});
+        if (job.solves_items) sides_[MF_ITEM_SIDE].load({fp32_cells.get(), items, users, 1, items});
         y_ = Buffer<__half>(mf_round_up(mf_max(users, items), STAGE) * width);
         rounded_y_ = Buffer<float>(y_.size());
         pieces_ = Buffer<float>(mf_max(users * sides_[0].n_pieces, items * sides_[1].n_pieces) * width);

@@ -93,8 +93,8 @@ __global__ void hals_on_entries(T *x, T *v, Segments a, const T *values, const T
             curvature += row[f] * row[f];
             v[j] = cell;
         }
-        slopes[threadIdx.x / 32] = warp_sum(slope);
-        curvatures[threadIdx.x / 32] = warp_sum(curvature);
+        slope = warp_sum(slope), curvature = warp_sum(curvature);
+        if (threadIdx.x % 32 == 0) slopes[threadIdx.x / 32] = slope, curvatures[threadIdx.x / 32] = curvature;
         __syncthreads();
         slope = l1 + l2 * old, curvature = l2;
         for (int w = 0; w < ROW_WARPS; w++) slope += slopes[w], curvature += curvatures[w];

@@ -1,7 +1,9 @@
 """mf-train --algo nmf against scikit-learn and NumPy, with mf-eval and mf-info on its models."""
 
+import functools
 import json
 import os
+import subprocess
 import warnings
 from pathlib import Path
 
@@ -10,12 +12,35 @@ import pytest
 import scipy.optimize
 import scipy.sparse
 import scipy.special
-from conftest import ROOT
+from conftest import BIN, ROOT
 from container import File
 from sklearn.decomposition import non_negative_factorization
 
 DATA = Path(os.environ.get("MFKIT_DATA", ROOT / "../shared/data"))
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="no real data: set MFKIT_DATA")
+on_both = pytest.mark.parametrize("run", ["cpu", "cuda"], indirect=True)
+on_gpu = pytest.mark.parametrize("run", ["cuda"], indirect=True)
+
+
+@functools.cache
+def why_no_gpu():
+    matrix = (ROOT / "tests/fixtures/format-1/csr.mf").read_bytes()
+    command = [BIN / "mf-group", "-q", "--device", "cuda"]
+    return subprocess.run(command, input=matrix, capture_output=True, check=False).stderr.decode()
+
+
+@pytest.fixture
+def run(run, request):
+    """Trains and evaluates on the test's device."""
+    device = getattr(request, "param", "cpu")
+    if device == "cuda" and why_no_gpu():
+        pytest.skip(why_no_gpu())
+
+    def run_there(tool, *arguments, **options):
+        where = ("--device", device) if tool in ("mf-train", "mf-eval") else ()
+        return run(tool, *arguments, *where, **options)
+
+    return run_there
 
 
 def planted(users=60, items=45, rank=4, noise=0.3, seed=0):
@@ -92,6 +117,7 @@ def oracle(a, w, h, beta, epochs, **more):
 @pytest.mark.parametrize(
     ("beta", "sparse"), [(0, False), *((b, s) for b in (0.5, 1, 2, 3) for s in (False, True))]
 )
+@on_both
 def test_mu_follows_scikit_learn_and_never_rises(run, beta, sparse):
     a = planted()
     if sparse:
@@ -132,7 +158,27 @@ def test_hals_reaches_the_error_of_mu_much_sooner(run):
     assert (np.diff(logged("loss")) <= 0).all()
 
 
+@on_gpu
+@pytest.mark.parametrize("flags", [(), ("--solver", "mu"), ("--beta", "kl")])
+def test_the_tensor_cores_end_at_the_error_of_fp64(run, flags):
+    a = planted(700, 2100, 12, noise=1)
+    convert(run, a)
+    flags = "-k", 12, "--epochs", 100, "--start", "random", *flags
+    want = error(a, *train(run, *flags, "--precision", "fp64"))
+    assert error(a, *train(run, *flags)) == pytest.approx(want, rel=1e-3)
+    assert File.read("model.mf").metadata["setting.precision"] == "mixed"
+
+
+@on_gpu
+def test_an_exact_product_is_not_held_back_by_fp16(run):
+    a = planted(300, 200, noise=0)
+    convert(run, a)
+    assert b"went on in fp32" in run("mf-train", "a.mf", "-k", 4, "--epochs", 400, "-o", "model.mf").stderr
+    assert evaluate(run)["relative_error"] < 1e-4
+
+
 @pytest.mark.parametrize("side", ["users", "items"])
+@on_both
 def test_one_side_is_a_non_negative_projection(run, side):
     a, new = planted(), planted(seed=5)[:7] if side == "users" else planted(seed=5)[:, :7]
     convert(run, a)
@@ -150,6 +196,7 @@ def test_one_side_is_a_non_negative_projection(run, side):
 @pytest.mark.parametrize(
     "flags", [(), ("--solver", "mu", "--epochs", 1500), ("--beta", "is", "--start", "nndsvd")]
 )
+@on_both
 def test_gaps_in_a_table_are_filled_in(run, flags):
     whole = planted(rank=2, noise=0.01)
     a = np.where(np.random.default_rng(3).random(whole.shape) < 0.3, np.nan, whole)
@@ -185,6 +232,7 @@ def test_the_plateau_after_a_level_start_is_not_taken_for_the_end(run):
 
 
 @pytest.mark.parametrize("flags", [(), ("--solver", "mu"), ("--beta", 0), ("--beta", -1), ("--beta", 3)])
+@on_both
 def test_the_scale_of_the_data_does_not_matter(run, flags):
     errors = []
     for scale in (1e-30, 1e-3, 1e5, 1e30):
@@ -197,6 +245,7 @@ def test_the_scale_of_the_data_does_not_matter(run, flags):
     "flags", [(), ("--solver", "mu"), ("--beta", 0.5), ("--beta", 1, "--start", "random")]
 )
 @pytest.mark.parametrize("sparse", [False, True])
+@on_both
 def test_empty_rows_and_high_ranks_give_finite_factors(run, flags, sparse):
     a = planted(9, 6)
     a[2] = a[:, 4] = 0
@@ -273,6 +322,7 @@ def test_a_negative_start_is_refused(run):
 
 
 @needs_data
+@on_both
 def test_bbc_has_five_topics(run):
     run("mf-convert", DATA / "bbc/bbc.mtx", "--user-ids", DATA / "bbc/bbc.terms", "-o", "a.mf")
     train(run, "-k", 5)
@@ -287,6 +337,7 @@ def test_bbc_has_five_topics(run):
 
 
 @needs_data
+@on_both
 def test_all_aml(run):
     run("mf-convert", "--from", "table", DATA / "all-aml/ALL_AML_data.txt", "-o", "a.mf")
     train(run, "-k", 5)
