@@ -84,6 +84,16 @@ mf_status mf_matrix_select(mf_matrix *out, const mf_matrix *csr, const uint8_t *
     return MF_OK;
 }
 
+void mf_matrix_locate(int32_t *user, int32_t *item, const mf_matrix *m, int64_t j)
+{
+    bool by_item = m->layout == MF_CSC;
+    int32_t major = m->layout == MF_COO
+                        ? m->rows[j]
+                        : (int32_t)mf_range_of(m->indptr, (by_item ? m->items : m->users).count, j);
+    *user = by_item ? m->indices[j] : major;
+    *item = by_item ? major : m->indices[j];
+}
+
 int mf_slice_count(int64_t n, int64_t n_counts)
 {
     return (int)mf_clamp(n / (2 * n_counts + 4096), 1, omp_get_max_threads());

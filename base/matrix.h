@@ -30,7 +30,8 @@ typedef struct {
     double *exact;    /* [n_entries] the values before their rounding to fp32, or NULL */
     int64_t *times;   /* [n_entries] UTC microseconds, or NULL */
     mf_groups user_groups, item_groups;
-    mf_pool pool; /* owns the arrays; those of a matrix read from a file are read-only */
+    uint64_t fingerprint; /* of the file that it was read from, or 0 */
+    mf_pool pool;         /* owns the arrays; those of a matrix read from a file are read-only */
 } mf_matrix;
 
 /* Starts `out` with the layout, the kind of values, the IDs and the groups of `like`, and no entries. */
@@ -43,6 +44,9 @@ MF_MUST_USE mf_status mf_matrix_alloc_entries(mf_matrix *m, int64_t n_entries, b
 /* The entries j of a CSR matrix with part[j] == wanted, on the same axes. */
 MF_MUST_USE mf_status mf_matrix_select(mf_matrix *out, const mf_matrix *csr, const uint8_t *part,
                                        uint8_t wanted, mf_error *err);
+
+/* The user and the item of entry j, in any layout. */
+void mf_matrix_locate(int32_t *user, int32_t *item, const mf_matrix *m, int64_t j);
 
 /* counts[i] = how often i, which is below n_counts, occurs in `indices`. */
 MF_MUST_USE mf_status mf_count_indices(int64_t *counts, int32_t n_counts, const int32_t *indices, int64_t n,

@@ -1,7 +1,6 @@
 #include "base/memory.h"
 
 #include <assert.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,7 +15,7 @@ struct mf_block {
     struct mf_block *next;
     void *memory;
     size_t size;
-    bool mapped;
+    bool mapped, is_file;
 };
 
 static void *refuse(mf_pool *pool, size_t bytes)
@@ -110,7 +109,14 @@ void mf_touch_pages(void *memory, size_t size)
 
 void mf_pool_adopt_mapping(mf_pool *pool, void *mapping, size_t size)
 {
-    keep(pool, (struct mf_block){.memory = mapping, .size = size, .mapped = true});
+    keep(pool, (struct mf_block){.memory = mapping, .size = size, .mapped = true, .is_file = true});
+}
+
+void mf_pool_shed(const mf_pool *pool)
+{
+    if (!pool || !pool->sheds) return;
+    for (const struct mf_block *block = pool->blocks; block; block = block->next)
+        if (block->is_file) madvise(block->memory, block->size, MADV_DONTNEED);
 }
 
 static void drop(struct mf_block **link)

@@ -2,6 +2,7 @@
 #ifndef MF_BASE_MEMORY_H
 #define MF_BASE_MEMORY_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -10,6 +11,7 @@
 typedef struct {
     struct mf_block *blocks;
     size_t refused; /* the size of the first request that failed, or 0 */
+    bool sheds;     /* its mapped files are only passed over, so their pages need not stay resident */
 } mf_pool;
 
 /* Zeroed memory, aligned to 64 bytes. Failure gives NULL and is remembered, so that one mf_pool_check
@@ -27,8 +29,20 @@ void *mf_pool_resize(mf_pool *pool, void *memory, size_t count, size_t size);
  * would all wait for, and all clear, the same huge page. */
 void mf_touch_pages(void *memory, size_t size);
 
-/* Hands a mapping to the pool. On failure it is unmapped. */
+/* Hands a read-only mapping of a file to the pool. On failure it is unmapped. */
 void mf_pool_adopt_mapping(mf_pool *pool, void *mapping, size_t size);
+
+/* If the pool sheds, gives back the resident pages of its mapped files, which stay readable. Any thread may
+ * call it. Accepts NULL. */
+void mf_pool_shed(const mf_pool *pool);
+
+enum { MF_SHED_ELEMENTS = 1 << 20 };
+
+/* For a pass over arrays that has just done elements first..end-1: sheds once in so many. */
+static inline void mf_pool_shed_between(const mf_pool *pool, int64_t first, int64_t end)
+{
+    if ((uint64_t)first / MF_SHED_ELEMENTS != (uint64_t)end / MF_SHED_ELEMENTS) mf_pool_shed(pool);
+}
 
 /* Frees one block early. Does nothing for NULL, or for a pointer that does not start a block. */
 void mf_pool_release(mf_pool *pool, void *memory);

@@ -38,7 +38,8 @@ typedef struct {
     int n_settings;
     mf_setting settings[MF_MAX_SETTINGS]; /* how it was trained */
     mf_model_side users, items;
-    mf_pool pool; /* owns the arrays; those of a model read from a file are read-only */
+    uint64_t fingerprint; /* of the file that it was read from, or 0 */
+    mf_pool pool;         /* owns the arrays; those of a model read from a file are read-only */
 } mf_model;
 
 /* 0 gives the users and 1 the items. */

@@ -41,12 +41,16 @@ typedef struct {
     const char *kind; /* "matrix", "model" */
     json_t *header, *metadata;
     const char *data;
+    uint64_t fingerprint; /* a hash of the header, and so of every checksum */
+    const mf_pool *owner; /* of the input, which passes over it shed; or NULL */
 } mf_container;
 
 /* True if these first bytes of a file start a container. Nine are enough. */
 bool mf_container_recognise(const char *bytes, size_t size);
 
 MF_MUST_USE mf_status mf_container_open(mf_container *out, const mf_input *input, mf_error *err);
+MF_MUST_USE mf_status mf_container_open_in(mf_container *out, const mf_input *input, const mf_pool *owner,
+                                           mf_error *err);
 void mf_container_close(mf_container *c);
 
 MF_MUST_USE mf_status mf_container_expect_kind(const mf_container *c, const char *kind, mf_error *err);

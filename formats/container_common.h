@@ -12,8 +12,9 @@ enum { MF_CRC_SPAN = 64 << 20, MF_CRC_DIGITS = 8, MF_HEADER_ALIGNMENT = 64 };
 extern const char *const mf_dtype_names[];
 extern const int mf_dtype_sizes[];
 
-/* The checksums of an array as its metadata spells them, computed on all threads; NULL if memory fails. */
-char *mf_array_checksums(mf_pool *pool, const char *data, size_t size);
+/* The checksums of an array as its metadata spells them, computed on all threads; NULL if memory fails.
+ * `owner` is shed on the way, and may be NULL. */
+char *mf_array_checksums(mf_pool *pool, const mf_pool *owner, const char *data, size_t size);
 
 /* Where the header's checksum has its digits, or NULL. */
 const char *mf_header_checksum_place(const char *header, size_t size);

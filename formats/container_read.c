@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/hash.h"
 #include "base/numbers.h"
 #include "formats/container_common.h"
 
@@ -61,6 +62,7 @@ static mf_status parse_header(mf_container *c, const char *json, size_t size, mf
     c->header = json_loadb(json, size, JSON_REJECT_DUPLICATES, NULL);
     c->metadata = json_object_get(c->header, "__metadata__");
     if (!json_is_object(c->metadata)) return mf_container_damaged(c, err, "the header cannot be parsed");
+    c->fingerprint = mf_hash(json, size);
     c->kind = mf_container_text(c, "kind");
     return check_version(c, err);
 }
@@ -89,7 +91,8 @@ static mf_status check_sums(const mf_container *c, const extent *array, mf_pool 
     char key[128];
     snprintf(key, sizeof key, MF_ARRAY_CRC_PREFIX "%s", array->name);
     const char *stored = mf_container_text(c, key);
-    const char *found = mf_array_checksums(pool, c->data + array->begin, (size_t)(array->end - array->begin));
+    const char *found =
+        mf_array_checksums(pool, c->owner, c->data + array->begin, (size_t)(array->end - array->begin));
     MF_TRY(mf_pool_check(pool, err));
     if (stored && strcmp(stored, found) == 0) return MF_OK;
     return mf_container_damaged(c, err, "the checksum of array '%.64s' does not match", array->name);
@@ -124,8 +127,13 @@ static mf_status check_arrays(const mf_container *c, const mf_input *input, mf_p
 
 mf_status mf_container_open(mf_container *out, const mf_input *input, mf_error *err)
 {
+    return mf_container_open_in(out, input, NULL, err);
+}
+
+mf_status mf_container_open_in(mf_container *out, const mf_input *input, const mf_pool *owner, mf_error *err)
+{
     uint64_t length;
-    *out = (mf_container){.name = input->name};
+    *out = (mf_container){.name = input->name, .owner = owner};
     if (input->size == 0)
         return mf_fail(err, MF_EDATA, "%s: is empty; check the stage that was to write it", input->name);
     if (!mf_container_recognise(input->data, input->size))

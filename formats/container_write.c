@@ -51,7 +51,7 @@ static bool describe_arrays(mf_container_writer *w, json_t *header, mf_pool *poo
     size_t offset = 0;
     for (const mf_array *array = w->arrays; array < w->arrays + w->n_arrays; array++) {
         char key[sizeof MF_ARRAY_CRC_PREFIX + sizeof array->name];
-        const char *checksums = mf_array_checksums(pool, array->data, array_bytes(array));
+        const char *checksums = mf_array_checksums(pool, NULL, array->data, array_bytes(array));
         if (!checksums || json_object_set_new(header, array->name, describe_array(array, offset)))
             return false;
         snprintf(key, sizeof key, MF_ARRAY_CRC_PREFIX "%.47s", array->name);

@@ -23,6 +23,7 @@ static mf_status load_compressed(mf_matrix *m, const mf_container *c, mf_error *
         bad |= n > 0 && (columns[0] < 0 || columns[n - 1] >= n_columns);
 #pragma omp simd reduction(| : bad)
         for (int64_t j = 1; j < n; j++) bad |= columns[j - 1] >= columns[j];
+        mf_pool_shed_between(c->owner, m->indptr[row], m->indptr[row + 1]);
     }
     return bad ? mf_container_damaged(c, err, "array 'indices' is out of range or out of order") : MF_OK;
 }
@@ -37,6 +38,7 @@ static mf_status load_coordinates(mf_matrix *m, const mf_container *c, mf_error 
     for (int64_t j = 0; j < m->n_entries; j++) {
         bad |= rows[j] < 0 || rows[j] >= m->users.count || columns[j] < 0 || columns[j] >= m->items.count;
         bad |= j > 0 && (rows[j - 1] == rows[j] ? columns[j - 1] >= columns[j] : rows[j - 1] > rows[j]);
+        mf_pool_shed_between(c->owner, j, j + 1);
     }
     return bad ? mf_container_damaged(c, err, "arrays 'rows' and 'cols' are out of range or out of order")
                : MF_OK;
@@ -81,6 +83,7 @@ mf_status mf_matrix_decode(mf_matrix *out, const mf_container *c, mf_error *err)
     MF_TRY(mf_container_choice(c, "layout", mf_stored_layout_names, &layout, err));
     MF_TRY(mf_container_choice(c, "values", mf_value_kind_names, &value_kind, err));
     out->layout = layout == MF_STORED_DENSE ? MF_CSR : (mf_layout)layout;
+    out->fingerprint = c->fingerprint;
     out->value_kind = (mf_value_kind)value_kind;
     MF_TRY(mf_container_integer(c, "entries", 0, INT64_MAX, &out->n_entries, err));
     MF_TRY(mf_ids_load(&out->users, c, "user", err));
@@ -95,7 +98,7 @@ mf_status mf_matrix_read(mf_matrix *out, const char *path, mf_error *err)
     mf_input input;
     mf_container container;
     MF_TRY(mf_input_load(&input, &out->pool, path, err));
-    mf_status status = mf_container_open(&container, &input, err);
+    mf_status status = mf_container_open_in(&container, &input, &out->pool, err);
     if (status == MF_OK) status = mf_matrix_decode(out, &container, err);
     mf_container_close(&container);
     return status;

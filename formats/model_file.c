@@ -87,6 +87,7 @@ mf_status mf_model_decode(mf_model *out, const mf_container *c, mf_error *err)
     MF_TRY(mf_container_expect_kind(c, "model", err));
     MF_TRY(mf_container_integer(c, "rank", 1, MF_MAX_RANK, &rank, err));
     MF_TRY(mf_container_choice(c, "score", mf_score_kind_names, &score_kind, err));
+    out->fingerprint = c->fingerprint;
     out->rank = (int32_t)rank;
     out->score_kind = (mf_score_kind)score_kind;
     const char *algorithm = mf_container_text(c, "algorithm");

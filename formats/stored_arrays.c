@@ -65,8 +65,13 @@ mf_status mf_offsets_load(int64_t **out, const mf_container *c, const char *name
 static mf_status check_finite(const float *values, int64_t count, const mf_container *c, const char *name,
                               mf_error *err)
 {
-    if (mf_all_finite(values, count)) return MF_OK;
-    return mf_container_damaged(c, err, "array '%s' holds a number that is not finite", name);
+    int64_t piece = c->owner && c->owner->sheds ? MF_SHED_ELEMENTS : count;
+    for (int64_t at = 0; at < count; at += piece) {
+        if (!mf_all_finite(values + at, mf_min(piece, count - at)))
+            return mf_container_damaged(c, err, "array '%s' holds a number that is not finite", name);
+        mf_pool_shed(c->owner);
+    }
+    return MF_OK;
 }
 
 mf_status mf_floats_load(float **out, const mf_container *c, const char *name, int64_t rows, int64_t columns,

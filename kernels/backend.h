@@ -29,8 +29,9 @@ typedef struct {
     uint32_t abi;     /* MF_BACKEND_ABI; the loader refuses any other */
     const char *name; /* "cpu", "cuda" */
 
-    /* `description` becomes "NVIDIA H100" or "16 threads, avx512". */
-    mf_status (*open)(mf_device **out, char description[MF_DEVICE_NAME_SIZE], mf_error *err);
+    /* `description` becomes "NVIDIA H100" or "16 threads, avx512". `place` is the process's among
+     * those on its host, which take the GPUs in turn. */
+    mf_status (*open)(mf_device **out, int place, char description[MF_DEVICE_NAME_SIZE], mf_error *err);
     void (*close)(mf_device *dev);
 
     /* Both NULL on the CPU. A limit also starts the count of the most afresh. */

@@ -12,13 +12,21 @@ typedef struct {
     mf_device *device;
     bool is_gpu;
     char description[2 * MF_DEVICE_NAME_SIZE]; /* "cpu (2 threads, avx2; the job is too small for a GPU)" */
+    char arithmetic[MF_DEVICE_NAME_SIZE];      /* what decides the last bits: the GPU's model, or "avx2" */
 } mf_compute;
 
 /* MF_DEVICE_CUDA never falls back: it fails and says why. MF_DEVICE_AUTO takes the GPU if there is one and
  * it should save more time than it takes to start, given rough estimates of the job: its seconds on one
  * core, and the bytes that would cross to the GPU and back. */
-MF_MUST_USE mf_status mf_compute_open(mf_compute *out, mf_device_choice choice, double core_seconds,
-                                      double bytes_moved, mf_error *err);
+MF_MUST_USE mf_status mf_compute_open_at(mf_compute *out, int place, mf_device_choice choice,
+                                         double core_seconds, double bytes_moved, mf_error *err);
+
+/* For a process that is alone on its host. */
+static inline MF_MUST_USE mf_status mf_compute_open(mf_compute *out, mf_device_choice choice,
+                                                    double core_seconds, double bytes_moved, mf_error *err)
+{
+    return mf_compute_open_at(out, 0, choice, core_seconds, bytes_moved, err);
+}
 
 /* These do nothing on the CPU, where all is zero but the room. */
 void mf_compute_limit_memory(const mf_compute *compute, size_t bytes);

@@ -16,8 +16,10 @@ const mf_algorithm *mf_algorithm_of(const mf_train_settings *s)
 
 static bool all_equal(const mf_matrix *m)
 {
-    for (int64_t j = 1; j < m->n_entries; j++)
+    for (int64_t j = 1; j < m->n_entries; j++) {
         if (m->values[j] != m->values[0]) return false;
+        mf_pool_shed_between(&m->pool, j, j + 1);
+    }
     return true;
 }
 

@@ -2,6 +2,7 @@
 #ifndef MF_PIPELINE_ALGORITHM_H
 #define MF_PIPELINE_ALGORITHM_H
 
+#include "cluster/cluster.h"
 #include "formats/train_log.h"
 #include "kernels/compute.h"
 #include "pipeline/train_settings.h"
@@ -9,12 +10,14 @@
 /* Everything named here outlives the algorithm's state. */
 typedef struct {
     mf_model *model;             /* with its counts, mean, scale and range */
-    const mf_matrix *ratings;    /* on the model's axes */
+    const mf_matrix *ratings;    /* on the model's axes; in a cluster, a part (see pipeline/part.h) */
     mf_pairs valid;              /* what `score` scores; may be empty */
     mf_train_settings *settings; /* `begin` may fill in defaults that take a pass over the data */
     const mf_compute *compute;
     const mf_model *init; /* the model to start from, or NULL; see pipeline/warm_start.h */
     bool has_valid;
+    mf_cluster *cluster; /* or NULL */
+    int64_t n_entries;   /* of all the parts */
 } mf_fit;
 
 typedef struct {
@@ -24,6 +27,9 @@ typedef struct {
     /* Roughly the seconds that one core would take, which decides the device. Of the defaults, only the rank
      * is filled in. */
     double (*core_seconds)(const mf_matrix *ratings, const mf_train_settings *s);
+    /* How many entries a row's own work is worth, with the same settings. NULL if it runs in one process
+     * only. */
+    int32_t (*row_cost)(const mf_train_settings *s);
     /* Fills in the settings that it takes and that were not given, but for epochs that validation may choose.
      */
     void (*set_defaults)(const mf_fit *fit);

@@ -69,6 +69,7 @@ static double core_seconds(const mf_matrix *ratings, const mf_train_settings *s)
 const mf_algorithm mf_als_algorithm = {
     .score_kind = MF_SCORE_RATING,
     .core_seconds = core_seconds,
+    .row_cost = mf_alternating_row_cost,
     .set_defaults = set_defaults,
     .state_size = sizeof(als_state),
     .begin = begin,

@@ -25,13 +25,36 @@ mf_status mf_alternating_prepare(mf_alternating *a, const mf_fit *fit, double le
 
 mf_status mf_alternating_begin(mf_alternating *a, const mf_fit *fit, mf_error *err)
 {
+    a->cluster = fit->cluster;
+    if (a->cluster) {
+        MF_TRY(mf_shares_make(&a->shares, &a->job, mf_alternating_row_cost(a->settings), a->cluster, err));
+        a->job.shares = a->shares.own;
+    }
     return a->operations->begin(fit->compute->device, &a->solver, &a->job, err);
+}
+
+/* The rows pass through the model's arrays, which hold nothing of use between epochs. */
+static mf_status gather_rows(mf_alternating *a, mf_side side, mf_error *err)
+{
+    const mf_model_side *rows = mf_model_side_of(a->job.model, side);
+    const int64_t *starts = a->shares.starts[side];
+    size_t rank = (size_t)a->job.model->rank;
+    int32_t first = a->shares.own[side].first, end = a->shares.own[side].end;
+    MF_TRY(a->operations->read_rows(a->solver, side, false, first, end, rows->factors + first * rank,
+                                    rows->bias + first, err));
+    MF_TRY(mf_cluster_gather(a->cluster, rows->factors, rank * sizeof(float), starts, err));
+    MF_TRY(mf_cluster_gather(a->cluster, rows->bias, sizeof(float), starts, err));
+    MF_TRY(a->operations->write_rows(a->solver, side, false, 0, first, rows->factors, rows->bias, err));
+    return a->operations->write_rows(a->solver, side, false, end, rows->ids.count, rows->factors + end * rank,
+                                     rows->bias + end, err);
 }
 
 mf_status mf_alternating_solve(mf_alternating *a, mf_als_half half, mf_error *err)
 {
     half.cg_steps = a->settings->solver == MF_SOLVER_CG ? a->settings->cg_steps : 0;
-    return a->job.solves[half.side] ? a->operations->solve(a->solver, &half, err) : MF_OK;
+    if (!a->job.solves[half.side]) return MF_OK;
+    MF_TRY(a->operations->solve(a->solver, &half, err));
+    return a->cluster ? gather_rows(a, half.side, err) : MF_OK;
 }
 
 mf_status mf_alternating_overflow(const mf_alternating *a, mf_error *err)
@@ -84,6 +107,7 @@ void mf_alternating_end(void *state)
 {
     mf_alternating *a = state;
     if (a->solver) a->operations->end(a->solver);
+    mf_shares_free(&a->shares);
     mf_pool_free(&a->pool);
 }
 
@@ -97,10 +121,21 @@ void mf_alternating_defaults(const mf_fit *fit, int32_t cg_steps, bool is_one_so
     if (!fit->compute->is_gpu) s->precision = MF_FP32;
 }
 
+static bool is_exact(const mf_train_settings *s)
+{
+    return s->update == MF_UPDATE_BOTH ? s->solver == MF_SOLVER_EXACT : s->solver != MF_SOLVER_CG;
+}
+
+/* Factoring a row's matrix, and CG's products with G, both grow with the rank faster than an entry does. */
+int32_t mf_alternating_row_cost(const mf_train_settings *s)
+{
+    enum { OVERHEAD = 8 };
+    return OVERHEAD + (is_exact(s) ? s->rank / 2 : s->algorithm == MF_ALGORITHM_IALS ? s->rank / 4 : 0);
+}
+
 double mf_alternating_core_seconds(const mf_matrix *ratings, const mf_train_settings *s, int32_t usual_epochs)
 {
-    bool both = s->update == MF_UPDATE_BOTH,
-         exact = both ? s->solver == MF_SOLVER_EXACT : s->solver != MF_SOLVER_CG;
+    bool both = s->update == MF_UPDATE_BOTH, exact = is_exact(s);
     double rank = s->rank, rows = (mf_train_updates(s, MF_USER_SIDE) ? ratings->users.count : 0.0) +
                                   (mf_train_updates(s, MF_ITEM_SIDE) ? ratings->items.count : 0.0);
     double entries = (double)ratings->n_entries * (both ? 2 : 1);

@@ -6,6 +6,7 @@
 #define MF_PIPELINE_ALTERNATING_H
 
 #include "pipeline/algorithm.h"
+#include "pipeline/shares.h"
 
 typedef struct {
     const mf_train_settings *settings;
@@ -13,6 +14,8 @@ typedef struct {
     mf_als_job job;
     float *ridge[2]; /* the job's, zeroed, for the algorithm to fill */
     mf_als_solver *solver;
+    mf_cluster *cluster; /* or NULL */
+    mf_shares shares;
     mf_pool pool;
 } mf_alternating;
 
@@ -22,7 +25,7 @@ MF_MUST_USE mf_status mf_alternating_prepare(mf_alternating *a, const mf_fit *fi
                                              mf_error *err);
 MF_MUST_USE mf_status mf_alternating_begin(mf_alternating *a, const mf_fit *fit, mf_error *err);
 
-/* Solves half.side with the settings' solver, unless it is fixed. */
+/* Solves half.side with the settings' solver, unless it is fixed. Every process then has all its rows. */
 MF_MUST_USE mf_status mf_alternating_solve(mf_alternating *a, mf_als_half half, mf_error *err);
 
 /* In the input's units, from the kept rows or the present ones. */
@@ -42,5 +45,7 @@ void mf_alternating_defaults(const mf_fit *fit, int32_t cg_steps, bool is_one_so
 
 double mf_alternating_core_seconds(const mf_matrix *ratings, const mf_train_settings *s,
                                    int32_t usual_epochs);
+
+int32_t mf_alternating_row_cost(const mf_train_settings *s);
 
 #endif

@@ -1,6 +1,7 @@
 #include "pipeline/baseline.h"
 
-#include "base/dense.h"
+#include <string.h>
+
 #include "base/numbers.h"
 
 /* The ridge is the noise's variance over the biases': a row counts as having RIDGE more entries, all at the
@@ -29,34 +30,44 @@ static void sweep_users(mf_model *model, const mf_matrix *m, int32_t first, int3
     }
 }
 
-mf_status mf_baseline_fit(mf_model *model, const mf_matrix *ratings, mf_error *err)
+/* `sums` has a table of the items for each slice; it is zero before and after. */
+static mf_status sweep(mf_model *model, const mf_matrix *m, int64_t *sums, int n_slices, mf_cluster *cluster,
+                       mf_error *err)
 {
-    if (model->max == model->min) return MF_OK;
-    int32_t n_users = ratings->users.count, n_items = ratings->items.count;
-    int n_slices = mf_slice_count(ratings->n_entries, n_items);
-    int n_sweeps = mf_matrix_is_complete(ratings) ? 1 : SWEEPS; /* then the sides are orthogonal */
+    int32_t n_users = m->users.count, n_items = m->items.count;
     double unit = (model->max - model->min) / UNITS_PER_RANGE;
-    mf_pool pool = {0};
-    int64_t *sums = MF_NEW(&pool, int64_t, (size_t)n_slices * n_items);
-    MF_TRY(mf_pool_check(&pool, err));
 #pragma omp parallel num_threads(n_slices)
-    for (int sweep = 0; sweep < n_sweeps; sweep++) {
+    {
 #pragma omp for
         for (int s = 0; s < n_slices; s++)
-            sweep_users(model, ratings, mf_slice_start(ratings->indptr, n_users, s, n_slices),
-                        mf_slice_start(ratings->indptr, n_users, s + 1, n_slices), unit,
+            sweep_users(model, m, mf_slice_start(m->indptr, n_users, s, n_slices),
+                        mf_slice_start(m->indptr, n_users, s + 1, n_slices), unit,
                         sums + (size_t)s * n_items);
 #pragma omp for
-        for (int32_t item = 0; item < n_items; item++) {
-            int64_t total = 0;
-            for (int s = 0; s < n_slices; s++) {
-                total += sums[(size_t)s * n_items + item];
-                sums[(size_t)s * n_items + item] = 0;
-            }
-            model->items.baseline_bias[item] =
-                (float)((double)total * unit / (double)(model->items.counts[item] + RIDGE));
-        }
+        for (int32_t item = 0; item < n_items; item++)
+            for (int s = 1; s < n_slices; s++) sums[item] += sums[(size_t)s * n_items + item];
     }
-    mf_pool_free(&pool);
+    MF_TRY(mf_cluster_add(cluster, sums, (size_t)n_items, err));
+    for (int32_t item = 0; item < n_items; item++)
+        model->items.baseline_bias[item] =
+            (float)((double)sums[item] * unit / (double)(model->items.counts[item] + RIDGE));
+    memset(sums, 0, (size_t)n_slices * n_items * sizeof *sums);
     return MF_OK;
+}
+
+mf_status mf_baseline_fit(mf_model *model, const mf_matrix *ratings, mf_cluster *cluster, mf_error *err)
+{
+    if (model->max == model->min) return MF_OK;
+    int n_slices = mf_slice_count(ratings->n_entries, ratings->items.count);
+    int64_t n_entries = 0, n_cells = (int64_t)ratings->users.count * ratings->items.count;
+    for (int32_t item = 0; item < ratings->items.count; item++) n_entries += model->items.counts[item];
+    int n_sweeps = n_entries == n_cells ? 1 : SWEEPS; /* then the sides are orthogonal */
+    mf_pool pool = {0};
+    int64_t *sums = MF_NEW(&pool, int64_t, (size_t)n_slices * ratings->items.count);
+    mf_status status = mf_pool_check(&pool, err);
+    for (int i = 0; status == MF_OK && i < n_sweeps; i++)
+        status = sweep(model, ratings, sums, n_slices, cluster, err);
+    mf_pool_free(&pool);
+    MF_TRY(status);
+    return mf_cluster_merge(cluster, model->users.baseline_bias, ratings->users.count * sizeof(float), err);
 }

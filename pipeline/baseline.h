@@ -3,9 +3,11 @@
 #define MF_PIPELINE_BASELINE_H
 
 #include "base/model.h"
+#include "cluster/cluster.h"
 
 /* Fills the model's baseline biases from CSR ratings on its axes. Its counts, range and baseline mean must be
- * set. The result does not depend on the number of threads. */
-MF_MUST_USE mf_status mf_baseline_fit(mf_model *model, const mf_matrix *ratings, mf_error *err);
+ * set. The result does not depend on the number of threads or processes. */
+MF_MUST_USE mf_status mf_baseline_fit(mf_model *model, const mf_matrix *ratings, mf_cluster *cluster,
+                                      mf_error *err);
 
 #endif

@@ -20,7 +20,7 @@ static const double START_DEVIATION = 0.1, START_TAU = 2;
 typedef struct {
     mf_alternating alternating;
     const mf_compute *compute;
-    double tau, n_rows[2];
+    double tau, n_entries, n_rows[2];
     float precision[2][DIMENSIONS], mean[2][DIMENSIONS];
     double sums[DIMENSIONS], squares[DIMENSIONS];
     double *errors;             /* [users] */
@@ -48,6 +48,7 @@ static mf_status begin(void *state, const mf_fit *fit, mf_error *err)
     mf_model *model = fit->model;
     b->compute = fit->compute;
     b->tau = START_TAU;
+    b->n_entries = (double)fit->n_entries;
     b->n_rows[MF_USER_SIDE] = mf_model_warm_rows(&model->users);
     b->n_rows[MF_ITEM_SIDE] = mf_model_warm_rows(&model->items);
     if (fit->settings->update == MF_UPDATE_BOTH) {
@@ -103,8 +104,11 @@ static mf_status draw_side(bayes_state *b, mf_side side, uint64_t sweep_key, boo
 static mf_status draw_noise(bayes_state *b, uint64_t key, mf_epoch_record *record, mf_error *err)
 {
     const mf_alternating *a = &b->alternating;
-    double squares = 0, n = (double)a->job.ratings->n_entries;
+    double squares = 0, n = b->n_entries;
+    size_t size = a->job.model->users.ids.count * sizeof *b->errors;
+    memset(b->errors, 0, size);
     MF_TRY(a->operations->squared_error(a->solver, b->errors, err));
+    MF_TRY(mf_cluster_merge(a->cluster, b->errors, size, err));
     for (int32_t user = 0; user < a->job.model->users.ids.count; user++) squares += b->errors[user];
     if (!isfinite(squares)) return mf_alternating_overflow(a, err);
     record->train_rmse = sqrt(squares / n) * a->job.model->scale;
@@ -242,6 +246,7 @@ static double core_seconds(const mf_matrix *ratings, const mf_train_settings *s)
 const mf_algorithm mf_bayes_algorithm = {
     .score_kind = MF_SCORE_RATING,
     .core_seconds = core_seconds,
+    .row_cost = mf_alternating_row_cost,
     .set_defaults = set_defaults,
     .state_size = sizeof(bayes_state),
     .begin = begin,

@@ -46,7 +46,7 @@ static void set_objective(const mf_fit *fit, double total_weight)
 {
     mf_train_settings *s = fit->settings;
     double users = mf_model_warm_rows(&fit->model->users), items = mf_model_warm_rows(&fit->model->items);
-    double entries = (double)fit->ratings->n_entries;
+    double entries = (double)fit->n_entries;
     if (s->alpha <= 0) s->alpha = mf_tidy(fmin(ENTRIES_SHARE * users * items / total_weight, MOST_ALPHA));
     if (s->lambda < 0) s->lambda = default_lambda(s, users, items, entries, total_weight / entries);
 }
@@ -62,8 +62,10 @@ static mf_status weigh(ials_state *ials, const mf_fit *fit, mf_error *err)
             err, MF_EDATA,
             "no value is above 0, so ials has nothing to prefer; mf-filter --binary makes every entry a 1");
     MF_TRY(mf_weigh(m->values, fit, err));
-    double total = 0, largest = mf_largest_size(m->values, m->n_entries);
-    for (int64_t j = 0; j < m->n_entries; j++) total += fabsf(m->values[j]);
+    mf_value_summary range;
+    MF_TRY(mf_summarise_parts(&range, m, fit->cluster, err));
+    double total, *lengths, largest = fmax(-range.min, range.max);
+    MF_TRY(mf_sum_sizes(&total, &lengths, &ials->alternating.pool, m, fit->cluster, err));
     set_objective(fit, total);
     if (largest * fit->settings->alpha <= MOST_CONFIDENCE) return MF_OK;
     return mf_fail(
@@ -113,6 +115,7 @@ const mf_algorithm mf_ials_algorithm = {
     .score_kind = MF_SCORE_PREFERENCE,
     .default_rank = RANK,
     .core_seconds = core_seconds,
+    .row_cost = mf_alternating_row_cost,
     .set_defaults = set_defaults,
     .unvalidated_epochs = EPOCHS,
     .state_size = sizeof(ials_state),

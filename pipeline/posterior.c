@@ -25,11 +25,33 @@ static mf_status copy_priors(mf_model *model, const mf_model *init, mf_error *er
     return mf_pool_check(&model->pool, err);
 }
 
+/* Sets each solved row's ridge to the sum of its entries' terms, which are by fixed row. They are added as
+ * integers, so that neither their order nor their process matters. */
+static mf_status sum_over_entries(posterior_state *p, const float *terms, const mf_fit *fit, mf_error *err)
+{
+    const mf_matrix *m = fit->ratings;
+    bool users = p->half.side == MF_USER_SIDE;
+    double largest = 0, units = 0x1p31;
+    int64_t *sums = MF_NEW(&p->alternating.pool, int64_t, p->solved->ids.count);
+    MF_TRY(mf_pool_check(&p->alternating.pool, err));
+    for (int32_t row = 0; row < p->fixed->ids.count; row++)
+        if (p->fixed->counts[row]) largest = fmax(largest, terms[row]);
+    for (int32_t user = 0; user < m->users.count; user++) {
+        for (int64_t j = m->indptr[user]; j < m->indptr[user + 1]; j++) {
+            double share = terms[users ? m->indices[j] : user] / largest;
+            if (share > 0) sums[users ? user : m->indices[j]] += (int64_t)(share * units);
+        }
+    }
+    MF_TRY(mf_cluster_add(fit->cluster, sums, (size_t)p->solved->ids.count, err));
+    for (int32_t row = 0; row < p->solved->ids.count; row++)
+        p->alternating.ridge[p->half.side][row] = (float)((double)sums[row] * largest / units);
+    return MF_OK;
+}
+
 /* The fixed rows are themselves uncertain, and their means are shrunk. Taken as exact they would inflate the
  * solution, so each entry adds its row's variance to the ridge, as in the variational update. */
 static mf_status add_uncertainty(posterior_state *p, const mf_fit *fit, mf_error *err)
 {
-    const mf_matrix *m = fit->ratings;
     int32_t rank = fit->model->rank;
     double tau = fit->model->noise_precision;
     float *variances = MF_NEW(&p->alternating.pool, float, p->fixed->ids.count);
@@ -41,12 +63,7 @@ static mf_status add_uncertainty(posterior_state *p, const mf_fit *fit, mf_error
             sum += 1 / (p->fixed->prior[f] + tau * (double)p->fixed->counts[row] / p->solved->prior[f]);
         variances[row] = (float)(tau * sum / rank);
     }
-    bool users = p->half.side == MF_USER_SIDE;
-    float *ridge = p->alternating.ridge[p->half.side];
-    for (int32_t user = 0; user < m->users.count; user++)
-        for (int64_t j = m->indptr[user]; j < m->indptr[user + 1]; j++)
-            ridge[users ? user : m->indices[j]] += variances[users ? m->indices[j] : user];
-    return MF_OK;
+    return sum_over_entries(p, variances, fit, err);
 }
 
 static mf_status begin(void *state, const mf_fit *fit, mf_error *err)
@@ -109,6 +126,7 @@ static double core_seconds(const mf_matrix *ratings, const mf_train_settings *s)
 const mf_algorithm mf_posterior_algorithm = {
     .score_kind = MF_SCORE_RATING,
     .core_seconds = core_seconds,
+    .row_cost = mf_alternating_row_cost,
     .set_defaults = set_defaults,
     .state_size = sizeof(posterior_state),
     .begin = begin,

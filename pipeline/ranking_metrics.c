@@ -44,7 +44,9 @@ typedef struct {
     double *ideal;               /* ideal[n] is the DCG of n hits in a row */
     metrics *per_user;           /* [USERS_AT_ONCE][cutoffs] */
     metrics *sums;               /* [cutoffs] */
+    double *ndcg;                /* for each of the test set's users, or NULL */
     int32_t cold_users;
+    mf_candidates candidates;
 } judge;
 
 static double discount(int64_t position)
@@ -91,6 +93,8 @@ static mf_status judge_lists(void *context, int32_t first, int32_t count, const 
             judge_list(j->per_user + i * n_cutoffs, j, first + from + i, &lists[from + i]);
         for (int32_t i = 0; i < n * n_cutoffs; i++)
             for (int m = 0; m < MF_RANKING_METRICS; m++) j->sums[i % n_cutoffs][m] += j->per_user[i][m];
+        for (int32_t i = 0; j->ndcg && i < n; i++)
+            j->ndcg[j->users[first + from + i]] = j->per_user[(size_t)i * n_cutoffs][MF_NDCG];
     }
     for (int32_t i = 0; i < count; i++) j->cold_users += lists[i].is_cold;
     return MF_OK;
@@ -136,21 +140,27 @@ static mf_status average(metrics *out, judge *j, const mf_ranking *ranking, mf_e
     return MF_OK;
 }
 
+/* Completes the ranking, for all the users that have a relevant entry. */
+static mf_status prepare(judge *j, mf_ranking *ranking, mf_pool *pool, mf_error *err)
+{
+    const mf_ranking_test *test = j->test;
+    MF_TRY(start_judge(j, pool, ranking->model, err));
+    ranking->queries = (mf_queries){&test->test->users, j->users, find_users(j)};
+    if (ranking->queries.count == 0)
+        return mf_fail(err, MF_EDATA, "no test entry has a value of %g or more; lower --relevant",
+                       test->relevant_from);
+    ranking->candidates = &j->candidates;
+    ranking->length = test->cutoffs.at[test->cutoffs.count - 1];
+    ranking->by = MF_RANK_BY_SCORE;
+    return mf_candidates_choose(&j->candidates, pool, ranking->model, NULL, err);
+}
+
 static mf_status evaluate(mf_ranking_report *out, mf_pool *pool, mf_ranking ranking,
                           const mf_ranking_test *test, mf_error *err)
 {
     judge j = {.test = test};
-    mf_candidates candidates;
-    MF_TRY(start_judge(&j, pool, ranking.model, err));
-    out->users = find_users(&j);
-    if (out->users == 0)
-        return mf_fail(err, MF_EDATA, "no test entry has a value of %g or more; lower --relevant",
-                       test->relevant_from);
-    MF_TRY(mf_candidates_choose(&candidates, pool, ranking.model, NULL, err));
-    ranking.candidates = &candidates;
-    ranking.queries = (mf_queries){&test->test->users, j.users, out->users};
-    ranking.length = test->cutoffs.at[test->cutoffs.count - 1];
-    ranking.by = MF_RANK_BY_SCORE;
+    MF_TRY(prepare(&j, &ranking, pool, err));
+    out->users = ranking.queries.count;
     MF_TRY(average(out->model, &j, &ranking, err));
     out->cold_users = j.cold_users;
     ranking.by = MF_RANK_BY_POPULARITY;
@@ -163,6 +173,34 @@ mf_status mf_evaluate_ranking(mf_ranking_report *out, const mf_ranking *setup, c
 {
     mf_pool pool = {0};
     mf_status status = evaluate(out, &pool, *setup, test, err);
+    mf_pool_free(&pool);
+    return status;
+}
+
+/* Returns how many are left. */
+static int32_t keep_wanted(judge *j, int32_t count, const bool *is_wanted)
+{
+    int32_t left = 0;
+    for (int32_t query = 0; query < count; query++) {
+        j->users[left] = j->users[query];
+        j->n_relevant[left] = j->n_relevant[query];
+        left += is_wanted[j->users[query]];
+    }
+    return left;
+}
+
+mf_status mf_ndcg_by_user(double *ndcg, int32_t *n_judged, const bool *is_wanted, const mf_ranking *setup,
+                          const mf_ranking_test *test, mf_error *err)
+{
+    mf_pool pool = {0};
+    mf_ranking ranking = *setup;
+    metrics means[MF_MAX_CUTOFFS] = {0};
+    judge j = {.test = test};
+    j.ndcg = ndcg;
+    mf_status status = prepare(&j, &ranking, &pool, err);
+    *n_judged = ranking.queries.count;
+    if (status == MF_OK) ranking.queries.count = keep_wanted(&j, *n_judged, is_wanted);
+    if (status == MF_OK && ranking.queries.count) status = average(means, &j, &ranking, err);
     mf_pool_free(&pool);
     return status;
 }

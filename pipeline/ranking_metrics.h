@@ -33,4 +33,9 @@ typedef struct {
 MF_MUST_USE mf_status mf_evaluate_ranking(mf_ranking_report *out, const mf_ranking *setup,
                                           const mf_ranking_test *test, mf_error *err);
 
+/* Sets ndcg[user], at the first cutoff, for the test set's users that are wanted and have a relevant entry.
+ * *n_judged counts those with one, wanted or not. */
+MF_MUST_USE mf_status mf_ndcg_by_user(double *ndcg, int32_t *n_judged, const bool *is_wanted,
+                                      const mf_ranking *setup, const mf_ranking_test *test, mf_error *err);
+
 #endif

@@ -8,6 +8,7 @@
 /* The core is all but one value in TRIMMED at each end. Values within REACH of its widths belong to it, and
  * the rest are strays if none comes within GAP times the range of those. */
 enum { FEWEST_VALUES = 20, SAMPLE = 4096, TRIMMED = 50, REACH = 4, GAP = 3 };
+enum { SHED_SAMPLES = 16 }; /* the kernel maps many pages around each */
 
 typedef struct {
     double low, high;
@@ -24,21 +25,26 @@ static range widen(range r, double times)
     return (range){r.low - times * (r.high - r.low), r.high + times * (r.high - r.low)};
 }
 
-static range find_core(const float *values, int64_t count)
+static range find_core(const mf_matrix *m)
 {
     float sample[SAMPLE];
-    int64_t n = mf_min(count, SAMPLE), trimmed = mf_ceil_div(n, TRIMMED);
-    for (int64_t i = 0; i < n; i++) sample[i] = values[n == count ? i : (int64_t)(mf_random(0, i) % count)];
+    int64_t count = m->n_entries, n = mf_min(count, SAMPLE), trimmed = mf_ceil_div(n, TRIMMED);
+    for (int64_t i = 0; i < n; i++) {
+        sample[i] = m->values[n == count ? i : (int64_t)(mf_random(0, i) % count)];
+        if (i % SHED_SAMPLES == 0) mf_pool_shed(&m->pool);
+    }
     qsort(sample, (size_t)n, sizeof *sample, compare_floats);
     return (range){sample[trimmed], sample[n - 1 - trimmed]};
 }
 
-static mf_strays find_outside(const float *values, int64_t count, range r)
+static mf_strays find_outside(const mf_matrix *m, range r)
 {
-    int64_t outside = 0, first = count;
+    const float *values = m->values;
+    int64_t count = m->n_entries, outside = 0, first = count;
     float low = INFINITY, high = -INFINITY;
 #pragma omp parallel for reduction(+ : outside) reduction(min : first, low) reduction(max : high) if (count > 1 << 18)
     for (int64_t j = 0; j < count; j++) {
+        mf_pool_shed_between(&m->pool, j, j + 1);
         if (values[j] < r.low || values[j] > r.high) {
             outside++;
             first = mf_min(first, j);
@@ -50,12 +56,12 @@ static mf_strays find_outside(const float *values, int64_t count, range r)
     return (mf_strays){outside, first, low, high};
 }
 
-mf_strays mf_find_strays(const float *values, int64_t count)
+mf_strays mf_find_strays(const mf_matrix *m)
 {
-    range core = count < FEWEST_VALUES ? (range){0} : find_core(values, count);
+    range core = m->n_entries < FEWEST_VALUES ? (range){0} : find_core(m);
     if (core.low == core.high) return (mf_strays){0};
-    mf_strays far = find_outside(values, count, widen(core, REACH));
+    mf_strays far = find_outside(m, widen(core, REACH));
     if (far.count == 0) return far;
-    mf_strays apart = find_outside(values, count, widen((range){far.low, far.high}, GAP));
+    mf_strays apart = find_outside(m, widen((range){far.low, far.high}, GAP));
     return apart.count == far.count ? far : (mf_strays){0};
 }

@@ -2,7 +2,7 @@
 #ifndef MF_PIPELINE_STRAYS_H
 #define MF_PIPELINE_STRAYS_H
 
-#include <stdint.h>
+#include "base/matrix.h"
 
 typedef struct {
     int64_t count;   /* 0 if there are none; a long tail is not stray, since no gap sets it apart */
@@ -10,6 +10,6 @@ typedef struct {
     float low, high; /* the range of the others */
 } mf_strays;
 
-mf_strays mf_find_strays(const float *values, int64_t count);
+mf_strays mf_find_strays(const mf_matrix *m);
 
 #endif

@@ -7,6 +7,8 @@
 #include "pipeline/baseline.h"
 #include "pipeline/group.h"
 #include "pipeline/holdout.h"
+#include "pipeline/identity.h"
+#include "pipeline/part.h"
 #include "pipeline/summary.h"
 #include "pipeline/warm_start.h"
 
@@ -21,18 +23,33 @@ typedef struct {
     mf_matrix aligned, grouped, kept, held;
 } workspace;
 
-static mf_status open_device(mf_compute *out, mf_device_choice choice, const mf_matrix *ratings,
-                             const mf_train_settings *s, mf_error *err)
-{
-    double rows = (double)ratings->users.count + ratings->items.count;
-    double bytes = 8 * (double)ratings->n_entries + 8 * rows * s->rank;
-    return mf_compute_open(out, choice, mf_algorithm_of(s)->core_seconds(ratings, s), bytes, err);
-}
-
-static mf_status start_model(mf_model *model, const mf_matrix *ratings, const mf_train_settings *s,
+/* The size of the whole job decides, so that every process makes the same choice. */
+static mf_status open_device(mf_compute *out, const mf_fit *fit, const mf_train_request *request,
                              mf_error *err)
 {
-    mf_value_summary values = mf_summarise_values(ratings->values, ratings->n_entries);
+    const mf_train_settings *s = fit->settings;
+    mf_matrix shape = *fit->ratings;
+    shape.n_entries = fit->n_entries;
+    double rows = (double)shape.users.count + shape.items.count, n_processes = mf_cluster_count(fit->cluster);
+    double bytes = 8 * (double)shape.n_entries / n_processes + 8 * rows * s->rank;
+    double seconds = mf_algorithm_of(s)->core_seconds(&shape, s) / n_processes;
+    MF_TRY(mf_compute_open_at(out, fit->cluster ? fit->cluster->place : 0, request->device, seconds, bytes,
+                              err));
+    mf_identity device = {0};
+    mf_identity_add(&device, "the device", "%s (%s)", out->backend->name, out->arithmetic);
+    return mf_identity_agree(&device,
+                             "the model would depend on who solves which rows, so give all the same "
+                             "--device, MFKIT_SIMD or kind of GPU",
+                             fit->cluster, err);
+}
+
+static mf_status start_model(const mf_fit *fit, mf_error *err)
+{
+    mf_model *model = fit->model;
+    const mf_matrix *ratings = fit->ratings;
+    const mf_train_settings *s = fit->settings;
+    mf_value_summary values;
+    MF_TRY(mf_summarise_parts(&values, ratings, fit->cluster, err));
     if (fmax(-values.min, values.max) > LARGEST_VALUE)
         return mf_fail(err, MF_EDATA, "the values reach %g, and training takes up to %g; scale them down",
                        -values.min > values.max ? values.min : values.max, LARGEST_VALUE);
@@ -45,29 +62,33 @@ static mf_status start_model(mf_model *model, const mf_matrix *ratings, const mf
     }
     model->min = values.min;
     model->max = values.max;
-    return mf_matrix_count(model->users.counts, model->items.counts, ratings, err);
+    MF_TRY(mf_part_count(model->users.counts, model->items.counts, ratings, fit->cluster, err));
+    return mf_baseline_fit(model, ratings, fit->cluster, err);
 }
 
 /* Sets the epochs to those that did best on a hold-out. The trial borrows the model's arrays. */
-static mf_status choose_epochs(mf_model *model, mf_train_report *report, workspace *w,
-                               const mf_matrix *ratings, const mf_train_request *request, mf_error *err)
+static mf_status choose_epochs(const mf_fit *fit, mf_train_report *report, workspace *w,
+                               const mf_train_request *request, mf_error *err)
 {
-    int32_t usual = mf_algorithm_of(&report->settings)->unvalidated_epochs;
+    int64_t *user_counts = fit->model->users.counts, *item_counts = fit->model->items.counts;
+    int32_t usual = mf_algorithm_of(fit->settings)->unvalidated_epochs;
     /* An earlier model has probably been trained on the entries that would be held out. */
-    if (!usual && !request->init)
-        MF_TRY(mf_hold_out(&w->kept, &w->held, ratings, (uint64_t)report->settings.seed, err));
+    if (!usual && !fit->init)
+        MF_TRY(
+            mf_hold_out(&w->kept, &w->held, fit->ratings, (uint64_t)fit->settings->seed, fit->cluster, err));
     report->n_held = w->held.n_entries;
     if (report->n_held == 0) {
-        report->settings.epochs = usual ? usual : UNJUDGED_EPOCHS;
+        fit->settings->epochs = usual ? usual : UNJUDGED_EPOCHS;
         return MF_OK;
     }
-    mf_train_run trial = {&w->kept, &w->held, &report->settings, &w->compute, request->holdout_listener,
-                          true,     NULL};
-    MF_TRY(mf_matrix_count(model->users.counts, model->items.counts, &w->kept, err));
-    MF_TRY(mf_train_loop(model, &trial, &report->holdout, err));
-    report->settings.epochs = report->holdout.epoch_kept;
+    mf_train_run trial = {*fit, &w->held, request->holdout_listener, .only_counts_epochs = true};
+    trial.fit.ratings = &w->kept;
+    trial.fit.n_entries -= report->n_held;
+    MF_TRY(mf_part_count(user_counts, item_counts, &w->kept, fit->cluster, err));
+    MF_TRY(mf_train_loop(&trial, &report->holdout, err));
+    fit->settings->epochs = report->holdout.epoch_kept;
     mf_matrix_free(&w->kept);
-    return mf_matrix_count(model->users.counts, model->items.counts, ratings, err);
+    return mf_part_count(user_counts, item_counts, fit->ratings, fit->cluster, err);
 }
 
 /* Settles the algorithm and the rank. */
@@ -84,44 +105,96 @@ static mf_status settle(mf_train_report *report, const mf_matrix *ratings, const
     return MF_OK;
 }
 
-static mf_status train(mf_model *model, mf_train_report *report, workspace *w, const mf_matrix *ratings,
-                       const mf_matrix *valid, const mf_train_request *request, mf_error *err)
+mf_status mf_train_take_part(mf_matrix *out, const mf_matrix *ratings, const mf_matrix *valid,
+                             const mf_train_request *request, mf_error *err)
 {
-    mf_train_settings *settings = &report->settings;
-    const mf_model *init = request->init;
-    bool fixes_a_side = settings->update != MF_UPDATE_BOTH;
-    MF_TRY(settle(report, ratings, init, err));
-    if (fixes_a_side) {
-        MF_TRY(mf_warm_start_align(&w->aligned, ratings, init, settings, err));
-        report->n_unknown = ratings->n_entries - w->aligned.n_entries;
-        ratings = &w->aligned;
-    }
-    MF_TRY(open_device(&w->compute, request->device, ratings, settings, err));
+    mf_train_report report = {.settings = request->settings};
+    const mf_train_settings *s = &report.settings;
+    mf_identity identity;
+    MF_TRY(settle(&report, ratings, request->init, err));
+    const mf_algorithm *algorithm = mf_algorithm_of(s);
+    if (!algorithm->row_cost)
+        return mf_fail(
+            err, MF_EUSAGE,
+            "--algo %s runs in one process only, and %d were started; use als, ials or bayes, or start one",
+            mf_algorithm_names[s->algorithm], request->cluster->count);
+    mf_identity_describe(&identity, ratings, valid, request->init, s);
+    MF_TRY(
+        mf_identity_agree(&identity, "give every process the same files and flags", request->cluster, err));
+    return mf_part_take(out, ratings, s->update == MF_UPDATE_ITEMS ? &request->init->users : NULL,
+                        algorithm->row_cost(s), request->cluster, err);
+}
+
+/* Leaves out the entries that the fixed side does not know. */
+static mf_status align(mf_fit *fit, mf_matrix *aligned, mf_error *err)
+{
+    MF_TRY(mf_warm_start_align(aligned, fit->ratings, fit->init, fit->settings, err));
+    fit->ratings = aligned;
+    fit->n_entries = aligned->n_entries;
+    MF_TRY(mf_cluster_add(fit->cluster, &fit->n_entries, 1, err));
+    if (fit->n_entries) return MF_OK;
+    return mf_fail(err, MF_EDATA,
+                   "no entry has %s that the model was trained on; check that both use the same IDs",
+                   fit->settings->update == MF_UPDATE_ITEMS ? "a user" : "an item");
+}
+
+/* Brings the fit to where the epochs can start. */
+static mf_status prepare(mf_fit *fit, mf_train_report *report, workspace *w, const mf_train_request *request,
+                         mf_error *err)
+{
+    mf_train_settings *settings = fit->settings;
+    int64_t n_given = fit->n_entries;
+    if (settings->update != MF_UPDATE_BOTH) MF_TRY(align(fit, &w->aligned, err));
+    report->n_unknown = n_given - fit->n_entries;
+    const mf_matrix *ratings = fit->ratings;
+    MF_TRY(open_device(&w->compute, fit, request, err));
     if (request->max_gpu_memory) mf_compute_limit_memory(&w->compute, (size_t)request->max_gpu_memory);
     memcpy(report->device, w->compute.description, sizeof report->device);
     if (settings->algorithm == MF_ALGORITHM_SGD && settings->precision == MF_MIXED &&
         !(ratings->user_groups.count && ratings->item_groups.count)) {
         MF_TRY(mf_group_for_training(&w->grouped, ratings, &w->compute, err));
-        ratings = &w->grouped;
+        fit->ratings = &w->grouped;
     }
-    MF_TRY(start_model(model, ratings, settings, err));
-    MF_TRY(mf_baseline_fit(model, ratings, err));
-    if (fixes_a_side) mf_warm_start_fix(model, init, settings);
+    MF_TRY(start_model(fit, err));
+    if (settings->update != MF_UPDATE_BOTH) mf_warm_start_fix(fit->model, fit->init, settings);
     int missing = settings->missing;
-    mf_algorithm_of(settings)->set_defaults(
-        &(mf_fit){model, ratings, {0}, settings, &w->compute, init, valid != NULL});
+    mf_algorithm_of(settings)->set_defaults(fit);
     report->guessed_missing = settings->missing != missing;
-    if (settings->epochs < 0 && !valid && !mf_algorithm_of(settings)->watch)
-        MF_TRY(choose_epochs(model, report, w, ratings, request, err));
+    return MF_OK;
+}
 
-    mf_train_run run = {ratings, valid, settings, &w->compute, request->listener, false, init};
-    MF_TRY(mf_train_loop(model, &run, &report->fit, err));
-    if (fixes_a_side) mf_warm_start_fix(model, init, settings);
+static void complete_model(const mf_fit *fit)
+{
+    bool fixes_a_side = fit->settings->update != MF_UPDATE_BOTH;
+    if (fixes_a_side) mf_warm_start_fix(fit->model, fit->init, fit->settings);
+    mf_train_settings_record(fit->settings, fit->model);
+    const char *earlier = fixes_a_side ? mf_model_setting(fit->init, "values") : NULL;
+    mf_model_add_setting(fit->model, "values", "%s",
+                         earlier ? earlier : mf_value_kind_names[fit->ratings->value_kind]);
+}
+
+static mf_status train(mf_model *model, mf_train_report *report, workspace *w, const mf_matrix *ratings,
+                       const mf_matrix *valid, const mf_train_request *request, mf_error *err)
+{
+    mf_train_settings *settings = &report->settings;
+    mf_fit fit = {.model = model,
+                  .ratings = request->cluster ? request->part : ratings,
+                  .settings = settings,
+                  .compute = &w->compute,
+                  .init = request->init,
+                  .has_valid = valid != NULL,
+                  .cluster = request->cluster,
+                  .n_entries = ratings->n_entries};
+    MF_TRY(settle(report, ratings, request->init, err));
+    mf_pool_shed(&ratings->pool);
+    MF_TRY(prepare(&fit, report, w, request, err));
+    if (settings->epochs < 0 && !valid && !mf_algorithm_of(settings)->watch)
+        MF_TRY(choose_epochs(&fit, report, w, request, err));
+    MF_TRY(mf_train_loop(&(mf_train_run){fit, valid, request->listener, .only_counts_epochs = false},
+                         &report->fit, err));
     report->memory = mf_compute_memory_use(&w->compute);
     settings->epochs = report->fit.epoch_kept;
-    mf_train_settings_record(settings, model);
-    const char *earlier = fixes_a_side ? mf_model_setting(init, "values") : NULL;
-    mf_model_add_setting(model, "values", "%s", earlier ? earlier : mf_value_kind_names[ratings->value_kind]);
+    complete_model(&fit);
     return MF_OK;
 }
 

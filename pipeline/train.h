@@ -11,6 +11,8 @@ typedef struct {
     const mf_model *init;               /* to start from, or NULL; a fixed side needs one */
     mf_epoch_listener listener;         /* told of the epochs of the fit that is written */
     mf_epoch_listener holdout_listener; /* told of those that only choose their number */
+    mf_cluster *cluster;                /* or NULL */
+    const mf_matrix *part;              /* in a cluster: from mf_train_take_part */
 } mf_train_request;
 
 typedef struct {
@@ -25,7 +27,13 @@ typedef struct {
     mf_train_outcome holdout; /* if there was one */
 } mf_train_report;
 
-/* `ratings` and `valid` (which may be NULL) are CSR and not empty. */
+/* For a cluster: checks that the algorithm is distributed and that all the processes were given the same, and
+ * copies this one's part of the ratings. */
+MF_MUST_USE mf_status mf_train_take_part(mf_matrix *out, const mf_matrix *ratings, const mf_matrix *valid,
+                                         const mf_train_request *request, mf_error *err);
+
+/* `ratings` and `valid` (which may be NULL) are CSR and not empty. In a cluster `ratings` has any layout, and
+ * every process gets the model. */
 MF_MUST_USE mf_status mf_train(mf_model *out, mf_train_report *report, const mf_matrix *ratings,
                                const mf_matrix *valid, const mf_train_request *request, mf_error *err);
 

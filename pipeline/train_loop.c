@@ -1,12 +1,7 @@
 #include "pipeline/train_loop.h"
 
-#include <float.h>
-
 #include "base/clock.h"
-#include "base/layout.h"
-#include "pipeline/algorithm.h"
-#include "pipeline/errors.h"
-#include "pipeline/ranking_metrics.h"
+#include "pipeline/validation.h"
 
 /* A run stops after PATIENCE epochs in which the best RMSE or NDCG gained less than this share. */
 enum { PATIENCE = 5 };
@@ -14,61 +9,17 @@ static const double WORTHWHILE_GAIN = 5e-4;
 
 typedef struct {
     const mf_train_run *run;
-    mf_model *model;
+    mf_fit fit;
     const mf_algorithm *algorithm;
     void *state; /* the algorithm's */
-    mf_pairs pairs;
-    float *scores;       /* [pairs.count] */
-    int32_t *same_items; /* takes the ratings' items to the model's: 0, 1, 2... */
+    mf_validation validation;
     mf_pool pool;
 } loop;
-
-static mf_status join_validation(loop *l, mf_error *err)
-{
-    if (l->run->valid->value_kind == MF_VALUES_NONE && l->run->ratings->value_kind != MF_VALUES_NONE &&
-        l->model->score_kind != MF_SCORE_PREFERENCE)
-        return mf_fail(
-            err, MF_EDATA,
-            "--valid has no values, so it cannot judge predictions; convert it with its value column");
-    MF_TRY(mf_model_pairs(&l->pairs, &l->pool, l->model, l->run->valid, err));
-    l->scores = MF_NEW(&l->pool, float, l->pairs.count);
-    l->same_items = MF_NEW(&l->pool, int32_t, l->model->items.ids.count);
-    MF_TRY(mf_pool_check(&l->pool, err));
-    for (int32_t item = 0; item < l->model->items.ids.count; item++) l->same_items[item] = item;
-    for (int64_t j = 0; j < l->pairs.count; j++)
-        if (l->pairs.users[j] >= 0 && l->pairs.items[j] >= 0) return MF_OK;
-    return mf_fail(
-        err, MF_EDATA,
-        "no validation entry has both its user and its item in the training data, so it cannot judge the "
-        "factors; check that both files use the same IDs, or leave --valid out");
-}
-
-/* As mf-eval --seen TRAIN would, but that only values above 0 are relevant. */
-static mf_status validate_ranking(loop *l, mf_epoch_record *record, mf_error *err)
-{
-    const mf_train_run *run = l->run;
-    mf_seen_file training = {mf_matrix_view(run->ratings), l->same_items};
-    mf_ranking setup = {run->compute, l->model, .seen = &(mf_seen){.count = 1, .files = &training}};
-    mf_ranking_test test = {run->valid, FLT_MIN, {1, {MF_VALID_CUTOFF}}};
-    mf_ranking_report report = {0};
-    MF_TRY(l->algorithm->show(l->state, err));
-    MF_TRY(mf_error_at(mf_evaluate_ranking(&report, &setup, &test, err), "--valid", err));
-    record->valid_ndcg = report.model[0][MF_NDCG];
-    return MF_OK;
-}
 
 /* Lower is better. */
 static double loss_of(const mf_epoch_record *record)
 {
     return isnan(record->valid_ndcg) ? record->valid_rmse : -record->valid_ndcg;
-}
-
-static mf_status validate(loop *l, mf_epoch_record *record, mf_error *err)
-{
-    if (l->model->score_kind == MF_SCORE_PREFERENCE) return validate_ranking(l, record, err);
-    MF_TRY(l->algorithm->score(l->state, l->scores, err));
-    record->valid_rmse = mf_rating_errors(l->model, l->scores, l->run->valid->values, l->pairs.count).rmse;
-    return MF_OK;
 }
 
 static mf_status run_epoch(loop *l, mf_epoch_record *record, mf_train_outcome *outcome, mf_error *err)
@@ -86,13 +37,12 @@ static mf_status run_epoch(loop *l, mf_epoch_record *record, mf_train_outcome *o
     outcome->seconds += record->seconds;
     outcome->n_widened += record->widened_users.count + record->widened_items.count;
     const mf_epoch_listener *listener = &l->run->listener;
-    bool wants_loss = listener->wants_loss || record->epoch == l->run->settings->epochs;
+    bool wants_loss = listener->wants_loss || record->epoch == l->fit.settings->epochs;
     if (l->algorithm->watch) MF_TRY(l->algorithm->watch(l->state, record, wants_loss, err));
     if (record->left_fp16) outcome->left_fp16 = record->epoch;
-    if (l->run->valid) MF_TRY(validate(l, record, err));
+    if (l->run->valid) MF_TRY(mf_validate(record, &l->validation, &l->fit, l->state, err));
     if (!listener->report) return MF_OK;
-    int32_t planned = l->run->settings->epochs,
-            most = l->run->valid ? MF_MOST_EPOCHS : MF_MOST_WATCHED_EPOCHS;
+    int32_t planned = l->fit.settings->epochs, most = l->run->valid ? MF_MOST_EPOCHS : MF_MOST_WATCHED_EPOCHS;
     return listener->report(listener->context, record, planned > 0 ? planned : -most, err);
 }
 
@@ -110,7 +60,7 @@ static mf_status keep(loop *l, const mf_epoch_record *record, mf_train_outcome *
 static mf_status run_to_the_end(loop *l, mf_train_outcome *outcome, mf_error *err)
 {
     mf_epoch_record record = {0};
-    int32_t most = l->run->settings->epochs > 0 ? l->run->settings->epochs : MF_MOST_WATCHED_EPOCHS;
+    int32_t most = l->fit.settings->epochs > 0 ? l->fit.settings->epochs : MF_MOST_WATCHED_EPOCHS;
     while (record.epoch < most && !record.has_settled) MF_TRY(run_epoch(l, &record, outcome, err));
     return keep(l, &record, outcome, err);
 }
@@ -134,24 +84,24 @@ static mf_status run_until_no_gain(loop *l, mf_train_outcome *outcome, mf_error 
 static mf_status fit(loop *l, mf_train_outcome *outcome, mf_error *err)
 {
     const mf_train_run *run = l->run;
-    if (run->valid) MF_TRY(join_validation(l, err));
+    if (run->valid) MF_TRY(mf_validation_start(&l->validation, run->valid, &l->fit, err));
+    l->fit.valid = l->validation.own;
+    l->fit.has_valid = run->valid != NULL;
     l->state = mf_pool_alloc(&l->pool, 1, l->algorithm->state_size);
     MF_TRY(mf_pool_check(&l->pool, err));
-    MF_TRY(l->algorithm->begin(l->state,
-                               &(mf_fit){l->model, run->ratings, l->pairs, run->settings, run->compute,
-                                         run->init, run->valid != NULL},
-                               err));
-    MF_TRY(run->settings->epochs > 0 || !run->valid ? run_to_the_end(l, outcome, err)
-                                                    : run_until_no_gain(l, outcome, err));
+    MF_TRY(l->algorithm->begin(l->state, &l->fit, err));
+    MF_TRY(l->fit.settings->epochs > 0 || !run->valid ? run_to_the_end(l, outcome, err)
+                                                      : run_until_no_gain(l, outcome, err));
     return run->only_counts_epochs ? MF_OK : l->algorithm->finish(l->state, err);
 }
 
-mf_status mf_train_loop(mf_model *model, const mf_train_run *run, mf_train_outcome *outcome, mf_error *err)
+mf_status mf_train_loop(const mf_train_run *run, mf_train_outcome *outcome, mf_error *err)
 {
-    loop l = {.run = run, .model = model, .algorithm = mf_algorithm_of(run->settings)};
+    loop l = {.run = run, .fit = run->fit, .algorithm = mf_algorithm_of(run->fit.settings)};
     *outcome = (mf_train_outcome){0};
     mf_status status = fit(&l, outcome, err);
     if (l.state) l.algorithm->end(l.state);
+    mf_pool_free(&l.validation.pool);
     mf_pool_free(&l.pool);
     return status;
 }

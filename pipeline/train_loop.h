@@ -2,9 +2,7 @@
 #ifndef MF_PIPELINE_TRAIN_LOOP_H
 #define MF_PIPELINE_TRAIN_LOOP_H
 
-#include "formats/train_log.h"
-#include "kernels/compute.h"
-#include "pipeline/train_settings.h"
+#include "pipeline/algorithm.h"
 
 enum { MF_MOST_EPOCHS = 100 };          /* when validation chooses */
 enum { MF_MOST_WATCHED_EPOCHS = 1000 }; /* when the training loss does */
@@ -18,13 +16,10 @@ typedef struct {
 } mf_epoch_listener;
 
 typedef struct {
-    const mf_matrix *ratings;
+    mf_fit fit;             /* the loop adds what concerns validation */
     const mf_matrix *valid; /* NULL only if the settings give the epochs, or the algorithm watches its loss */
-    mf_train_settings *settings;
-    const mf_compute *compute;
     mf_epoch_listener listener;
     bool only_counts_epochs; /* the factors are not wanted */
-    const mf_model *init;    /* or NULL */
 } mf_train_run;
 
 typedef struct {
@@ -37,9 +32,8 @@ typedef struct {
     int32_t n_widened; /* groups, in mixed precision */
 } mf_train_outcome;
 
-/* Fits `model`, whose counts, mean, scale and range are set. Given epochs, it runs them all and
+/* Fits the model, whose counts, mean, scale and range are set. Given epochs, it runs them all and
  * keeps the last; otherwise it stops once validation no longer improves, and keeps the best. */
-MF_MUST_USE mf_status mf_train_loop(mf_model *model, const mf_train_run *run, mf_train_outcome *outcome,
-                                    mf_error *err);
+MF_MUST_USE mf_status mf_train_loop(const mf_train_run *run, mf_train_outcome *outcome, mf_error *err);
 
 #endif

@@ -62,10 +62,6 @@ static mf_status align(mf_matrix *out, mf_entries *e, const mf_matrix *m, const 
     MF_TRY(mf_ids_copy(&e->users, &e->pool, users_fixed ? &init->users.ids : &m->users, err));
     MF_TRY(mf_ids_copy(&e->items, &e->pool, users_fixed ? &m->items : &init->items.ids, err));
     list_known(e, m, map, users_fixed);
-    if (e->count == 0)
-        return mf_fail(err, MF_EDATA,
-                       "no entry has %s that the model was trained on; check that both use the same IDs",
-                       users_fixed ? "a user" : "an item");
     return mf_entries_assemble_exactly(out, e, MF_DUPLICATES_LATEST, err);
 }
 

@@ -10,7 +10,8 @@
  * objective's settings too. */
 MF_MUST_USE mf_status mf_warm_start_adopt(mf_train_settings *s, const mf_model *init, mf_error *err);
 
-/* Renumbers CSR ratings onto the fixed side's axis, without the entries that are unknown or cold there. */
+/* Renumbers CSR ratings onto the fixed side's axis, without the entries that are unknown or cold there.
+ * That may leave none. */
 MF_MUST_USE mf_status mf_warm_start_align(mf_matrix *out, const mf_matrix *ratings, const mf_model *init,
                                           const mf_train_settings *s, mf_error *err);
 

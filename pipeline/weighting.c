@@ -14,12 +14,25 @@ static double row_length(const mf_matrix *m, int32_t user)
     return length;
 }
 
-/* A user's term is the count at which the weight reaches half of its limit. */
-static void fit_users(mf_model *model, const mf_matrix *m)
+mf_status mf_sum_sizes(double *total, double **lengths, mf_pool *pool, const mf_matrix *part,
+                       mf_cluster *cluster, mf_error *err)
 {
+    int32_t n_users = part->users.count;
+    double *by_user = *lengths = MF_NEW(pool, double, n_users);
+    MF_TRY(mf_pool_check(pool, err));
 #pragma omp parallel for schedule(dynamic, 1024)
-    for (int32_t user = 0; user < m->users.count; user++)
-        model->users.weights[user] = (float)(K1 * (1 - B + B * row_length(m, user) / model->mean_length));
+    for (int32_t user = 0; user < n_users; user++) by_user[user] = row_length(part, user);
+    MF_TRY(mf_cluster_merge(cluster, by_user, n_users * sizeof *by_user, err));
+    *total = 0;
+    for (int32_t user = 0; user < n_users; user++) *total += by_user[user];
+    return MF_OK;
+}
+
+/* A user's term is the count at which the weight reaches half of its limit. */
+static void fit_users(mf_model *model, const double *lengths)
+{
+    for (int32_t user = 0; user < model->users.ids.count; user++)
+        model->users.weights[user] = (float)(K1 * (1 - B + B * lengths[user] / model->mean_length));
 }
 
 /* An item's term is its inverse document frequency, in the form that is never negative. */
@@ -42,15 +55,15 @@ static mf_status fit_bm25(const mf_fit *fit, mf_error *err)
         return mf_fail(err, MF_EDATA, "the model holds no BM25 terms to repeat; train it with --weight bm25");
     model->users.weights = MF_NEW(&model->pool, float, m->users.count);
     model->items.weights = MF_NEW(&model->pool, float, m->items.count);
-    MF_TRY(mf_pool_check(&model->pool, err));
-    double total = 0;
-    for (int32_t user = 0; user < m->users.count; user++) total += row_length(m, user);
+    double total, *lengths;
+    MF_TRY(mf_sum_sizes(&total, &lengths, &model->pool, m, fit->cluster, err));
     model->mean_length =
         update == MF_UPDATE_BOTH ? total / mf_model_warm_rows(&model->users) : init->mean_length;
     if (update == MF_UPDATE_ITEMS)
         memcpy(model->users.weights, init->users.weights, m->users.count * sizeof(float));
     else
-        fit_users(model, m);
+        fit_users(model, lengths);
+    mf_pool_release(&model->pool, lengths);
     if (update == MF_UPDATE_USERS)
         memcpy(model->items.weights, init->items.weights, m->items.count * sizeof(float));
     else

@@ -9,4 +9,9 @@
  * come from the earlier model. A value of 0 gets a negligible negative weight: it is an absent entry. */
 MF_MUST_USE mf_status mf_weigh(float *weights, const mf_fit *fit, mf_error *err);
 
+/* Sets *total to the sum of the absolute values of a part and of all the others, and *lengths, in the pool,
+ * to each user's. */
+MF_MUST_USE mf_status mf_sum_sizes(double *total, double **lengths, mf_pool *pool, const mf_matrix *part,
+                                   mf_cluster *cluster, mf_error *err);
+
 #endif

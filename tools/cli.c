@@ -245,6 +245,13 @@ static void fit_address_limit(void)
     omp_set_num_threads((int)mf_clamp((int64_t)(limit.rlim_cur >> 26), 1, omp_get_max_threads()));
 }
 
+static bool has_threads;
+
+bool mf_cli_has_threads(void)
+{
+    return has_threads;
+}
+
 mf_status mf_cli_parse(const mf_cli *cli, int argc, char **argv, void *options, mf_operands *operands,
                        mf_error *err)
 {
@@ -271,6 +278,7 @@ mf_status mf_cli_parse(const mf_cli *cli, int argc, char **argv, void *options, 
     MF_TRY(protect_inputs(cli, &p, operands, err));
     mf_messages_start(cli->name, common.quiet);
     fit_address_limit();
+    has_threads = common.threads > 0;
     if (common.threads) omp_set_num_threads(common.threads);
     mf_signals_install();
     return MF_OK;
@@ -298,9 +306,12 @@ int mf_cli_finish(const mf_cli *cli, mf_status status, mf_error *err)
     if ((fflush(stdout) != 0 || ferror(stdout)) && status == MF_OK)
         status = mf_fail(err, MF_EIO, "stdout: cannot write: %s; free some space or write elsewhere",
                          strerror(errno));
-    if (status == MF_OK) return 0;
-    mf_complain("%s", err->text);
-    if (status != MF_EUSAGE) return 1;
-    fprintf(stderr, "Try '%s --help'.\n", cli->name);
-    return 2;
+    if (status != MF_OK) mf_complain("%s", err->text);
+    if (status == MF_EUSAGE) fprintf(stderr, "Try '%s --help'.\n", cli->name);
+    return mf_cli_exit_status(status);
+}
+
+int mf_cli_exit_status(mf_status status)
+{
+    return status == MF_OK ? 0 : status == MF_EUSAGE ? 2 : 1;
 }

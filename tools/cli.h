@@ -88,6 +88,8 @@ MF_MUST_USE mf_status mf_cli_protect_operands(const char *output, const char *co
 MF_MUST_USE mf_status mf_cli_parse(const mf_cli *cli, int argc, char **argv, void *options,
                                    mf_operands *operands, mf_error *err);
 
+bool mf_cli_has_threads(void); /* whether --threads was given */
+
 /* Operand `index`, or "-" if there are fewer. */
 const char *mf_cli_operand(const mf_operands *operands, int index);
 
@@ -97,5 +99,7 @@ MF_MUST_USE mf_status mf_cli_check_stdin(const char *const *paths, int n_paths, 
 
 /* Flushes stdout, reports a failure and gives the exit status: 0, 1 (failed) or 2 (usage). */
 int mf_cli_finish(const mf_cli *cli, mf_status status, mf_error *err);
+
+int mf_cli_exit_status(mf_status status);
 
 #endif

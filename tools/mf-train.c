@@ -11,7 +11,7 @@
 #include "pipeline/seen.h"
 #include "pipeline/strays.h"
 #include "pipeline/train.h"
-#include "tools/cli.h"
+#include "tools/processes.h"
 
 typedef struct {
     const char *output, *valid, *init, *log, *beta;
@@ -143,7 +143,7 @@ static void warn_of_values(const mf_model *model, const mf_matrix *ratings, cons
                 "entries too",
                 model->algorithm);
     else if (report->chosen_for && mf_values_look_like_counts(ratings, model) &&
-             !mf_find_strays(ratings->values, ratings->n_entries).count)
+             !mf_find_strays(ratings).count)
         mf_warn("the values look like counts; if they are, use --algo ials, or mf-convert --values count");
 }
 
@@ -164,13 +164,16 @@ static void summarise_nmf(const mf_matrix *ratings, const mf_train_report *repor
             "absent entries were fitted as zeros; if they are unknown, as with ratings, give --missing skip");
 }
 
-static void summarise(const mf_model *model, const mf_matrix *ratings, const mf_train_report *report)
+static void summarise(const mf_model *model, const mf_matrix *ratings, const mf_train_report *report,
+                      const mf_cluster *cluster)
 {
+    char processes[48] = "";
+    if (cluster) snprintf(processes, sizeof processes, ", in each of %d processes", cluster->count);
     const mf_train_settings *s = &report->settings;
     const mf_train_outcome *fit = &report->fit;
     if (report->chosen_for) mf_say("auto chose %s for %s", model->algorithm, report->chosen_for);
-    mf_say("%s at rank %d in %s, on %s", model->algorithm, s->rank, mf_precision_names[s->precision],
-           report->device);
+    mf_say("%s at rank %d in %s, on %s%s", model->algorithm, s->rank, mf_precision_names[s->precision],
+           report->device, processes);
     say_settings(model, ratings);
     if (report->memory.streamed)
         mf_say("held %.0f MB on the GPU, and streamed %.0f MB that did not fit from the host",
@@ -194,9 +197,11 @@ static void summarise(const mf_model *model, const mf_matrix *ratings, const mf_
     warn_of_values(model, ratings, report);
 }
 
-static mf_status read_ratings(mf_matrix *out, const char *path, mf_error *err)
+/* A matrix of which only a part will be taken stays as it is stored, and out of memory. */
+static mf_status read_ratings(mf_matrix *out, const char *path, bool is_for_part, mf_error *err)
 {
-    MF_TRY(mf_matrix_read_csr(out, path, err));
+    out->pool.sheds = is_for_part;
+    MF_TRY(is_for_part ? mf_matrix_read(out, path, err) : mf_matrix_read_csr(out, path, err));
     if (out->n_entries > 0) return MF_OK;
     return mf_fail(err, MF_EDATA, "%s: has no entries; check the stage that made it", mf_input_name(path));
 }
@@ -204,10 +209,11 @@ static mf_status read_ratings(mf_matrix *out, const char *path, mf_error *err)
 static void warn_of_strays(const mf_matrix *m, const char *path, const mf_train_settings *s)
 {
     if (m->value_kind != MF_VALUES_RATING || s->algorithm == MF_ALGORITHM_IALS) return;
-    mf_strays strays = mf_find_strays(m->values, m->n_entries);
+    mf_strays strays = mf_find_strays(m);
     if (!strays.count) return;
-    mf_text user = mf_ids_get(&m->users, (int32_t)mf_range_of(m->indptr, m->users.count, strays.first));
-    mf_text item = mf_ids_get(&m->items, m->indices[strays.first]);
+    int32_t row, column;
+    mf_matrix_locate(&row, &column, m, strays.first);
+    mf_text user = mf_ids_get(&m->users, row), item = mf_ids_get(&m->items, column);
     mf_warn("%s: %s value%s far from the others, such as %g for user '%.*s' and item '%.*s', and will "
             "distort the "
             "fit; mend the data, or use mf-filter --min-value %.7g --max-value %.7g",
@@ -216,20 +222,40 @@ static void warn_of_strays(const mf_matrix *m, const char *path, const mf_train_
             (int)mf_min((int64_t)item.length, 60), item.bytes, strays.low, strays.high);
 }
 
-static mf_status read_valid(mf_matrix *valid, const mf_matrix *ratings, const train_options *opt,
-                            mf_error *err)
+static mf_status warn_of_overlap(const mf_matrix *valid, const mf_matrix *ratings, mf_cluster *cluster,
+                                 mf_error *err)
 {
     int64_t overlap;
     mf_seen_file training = {.matrix = mf_matrix_view(ratings)};
-    MF_TRY(read_ratings(valid, opt->valid, err));
-    warn_of_strays(valid, opt->valid, &opt->request.settings);
     MF_TRY(mf_seen_overlap(&overlap, &(mf_seen){.count = 1, .files = &training}, valid, err));
-    if (overlap)
+    MF_TRY(mf_cluster_add(cluster, &overlap, 1, err));
+    if (overlap && mf_cluster_self(cluster) == 0)
         mf_warn("%s of %s validation entries are also in the training data, so they cannot tell when to "
-                "stop; keep "
-                "the two apart, as mf-split --valid-out does",
+                "stop; keep the two apart, as mf-split --valid-out does",
                 mf_thousands(overlap).text, mf_thousands(valid->n_entries).text);
     return MF_OK;
+}
+
+/* What a run owns. */
+typedef struct {
+    mf_output outputs[2]; /* the model and the log; process 0 alone opens them */
+    mf_matrix ratings, part, valid;
+    mf_model model, init;
+    mf_train_request request;
+} session;
+
+static mf_status read_inputs(session *s, const train_options *opt, const char *input, mf_error *err)
+{
+    mf_cluster *cluster = opt->request.cluster;
+    bool speaks = mf_cluster_self(cluster) == 0;
+    MF_TRY(read_ratings(&s->ratings, input, cluster != NULL, err));
+    if (speaks) warn_of_strays(&s->ratings, input, &opt->request.settings);
+    if (opt->valid) MF_TRY(read_ratings(&s->valid, opt->valid, false, err));
+    if (opt->valid && speaks) warn_of_strays(&s->valid, opt->valid, &opt->request.settings);
+    if (opt->init) MF_TRY(mf_model_read(&s->init, opt->init, err));
+    if (cluster)
+        MF_TRY(mf_train_take_part(&s->part, &s->ratings, opt->valid ? &s->valid : NULL, &s->request, err));
+    return opt->valid ? warn_of_overlap(&s->valid, cluster ? &s->part : &s->ratings, cluster, err) : MF_OK;
 }
 
 static mf_status open_outputs(mf_output *model, mf_output *log, const train_options *opt, mf_error *err)
@@ -240,14 +266,8 @@ static mf_status open_outputs(mf_output *model, mf_output *log, const train_opti
     return mf_fail(err, MF_EUSAGE, "the model and --log would both go to %s", model->name);
 }
 
-static mf_status run(const train_options *opt, const char *input, mf_error *err)
+static mf_status check_options(const train_options *opt, const char *input, mf_error *err)
 {
-    mf_output outputs[2] = {0}, *output = &outputs[0], *log = &outputs[1];
-    mf_matrix ratings = {0}, valid = {0};
-    mf_model model = {0}, init = {0};
-    mf_train_report report;
-    mf_status status;
-
     const char *inputs[] = {input, opt->valid, opt->init};
     MF_TRY(mf_train_settings_check(&opt->request.settings, NULL, err));
     MF_TRY(mf_cli_check_stdin(inputs, MF_COUNT(inputs), &(mf_repeated){0}, err));
@@ -256,28 +276,49 @@ static mf_status run(const train_options *opt, const char *input, mf_error *err)
                        "--update holds one side of a model fixed; name that model with --init");
     if (opt->request.max_gpu_memory && opt->request.device == MF_DEVICE_CPU)
         return mf_fail(err, MF_EUSAGE, "--max-gpu-memory does nothing with --device cpu");
-    mf_train_request request = opt->request;
-    request.init = opt->init ? &init : NULL;
-    request.listener = (mf_epoch_listener){report_epoch, opt->log ? log : NULL, opt->log != NULL};
-    request.holdout_listener = (mf_epoch_listener){report_epoch, NULL, false};
+    if (!opt->request.cluster) return MF_OK;
+    for (size_t i = 0; i < MF_COUNT(inputs); i++) MF_TRY(mf_processes_check_input(inputs[i], err));
+    if (strcmp(opt->output, "-") != 0) return MF_OK;
+    return mf_fail(err, MF_EUSAGE,
+                   "the launcher does not pass on binary output safely; name the model's file with -o");
+}
 
-    if ((status = open_outputs(output, log, opt, err))) goto done;
-    if ((status = read_ratings(&ratings, input, err))) goto done;
-    warn_of_strays(&ratings, input, &request.settings);
-    if (opt->valid && (status = read_valid(&valid, &ratings, opt, err))) goto done;
-    if (opt->init && (status = mf_model_read(&init, opt->init, err))) goto done;
-    if ((status = mf_train(&model, &report, &ratings, opt->valid ? &valid : NULL, &request, err))) goto done;
-    if ((status = mf_model_write(&model, output, err))) goto done;
-    if ((status = mf_output_commit_all(outputs, 2, err))) goto done;
-    summarise(&model, &ratings, &report);
-    mf_warn_if_other_scale(mf_compare_scales(&model, &valid), "validation");
-done:
-    mf_model_free(&model);
-    mf_model_free(&init);
-    mf_matrix_free(&valid);
-    mf_matrix_free(&ratings);
-    mf_output_close(log);
-    mf_output_close(output);
+static mf_status train(session *s, const train_options *opt, const char *input, mf_error *err)
+{
+    mf_train_request *request = &s->request;
+    mf_output *output = &s->outputs[0], *log = &s->outputs[1];
+    mf_train_report report;
+    bool is_first = mf_cluster_self(request->cluster) == 0;
+    request->init = opt->init ? &s->init : NULL;
+    request->part = &s->part;
+    if (is_first) {
+        request->listener = (mf_epoch_listener){report_epoch, opt->log ? log : NULL, opt->log != NULL};
+        request->holdout_listener = (mf_epoch_listener){report_epoch, NULL, false};
+        MF_TRY(open_outputs(output, log, opt, err));
+    }
+    MF_TRY(read_inputs(s, opt, input, err));
+    mf_status trained =
+        mf_train(&s->model, &report, &s->ratings, opt->valid ? &s->valid : NULL, request, err);
+    MF_TRY(mf_cluster_agree(request->cluster, trained, err));
+    if (!is_first) return MF_OK;
+    MF_TRY(mf_model_write(&s->model, output, err));
+    MF_TRY(mf_output_commit_all(s->outputs, MF_COUNT(s->outputs), err));
+    summarise(&s->model, &s->ratings, &report, request->cluster);
+    mf_warn_if_other_scale(mf_compare_scales(&s->model, &s->valid), "validation");
+    return MF_OK;
+}
+
+static mf_status run(const train_options *opt, const char *input, mf_error *err)
+{
+    session s = {.request = opt->request};
+    MF_TRY(check_options(opt, input, err));
+    mf_status status = train(&s, opt, input, err);
+    mf_model_free(&s.model);
+    mf_model_free(&s.init);
+    mf_matrix_free(&s.valid);
+    mf_matrix_free(&s.part);
+    mf_matrix_free(&s.ratings);
+    for (size_t i = 0; i < MF_COUNT(s.outputs); i++) mf_output_close(&s.outputs[i]);
     return status;
 }
 
@@ -288,7 +329,8 @@ int main(int argc, char **argv)
     mf_error err = {0};
 
     mf_status status = mf_cli_parse(&cli, argc, argv, &opt, &operands, &err);
+    status = mf_processes_start(&opt.request.cluster, status, &err);
     if (status == MF_OK && opt.beta) status = mf_beta_parse(&opt.request.settings.beta, opt.beta, &err);
     if (status == MF_OK) status = run(&opt, mf_cli_operand(&operands, 0), &err);
-    return mf_cli_finish(&cli, status, &err);
+    return mf_processes_finish(&cli, opt.request.cluster, status, &err);
 }

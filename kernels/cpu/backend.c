@@ -21,8 +21,9 @@ static mf_simd_level best_simd_level(void)
 }
 
 /* MFKIT_SIMD names a lower level than the best, for tests and for equal bytes across machines. */
-static mf_status open_device(mf_device **out, char description[MF_DEVICE_NAME_SIZE], mf_error *err)
+static mf_status open_device(mf_device **out, int place, char description[MF_DEVICE_NAME_SIZE], mf_error *err)
 {
+    (void)place;
     int best = best_simd_level(), level = best, threads = omp_get_max_threads();
     const char *wanted = getenv("MFKIT_SIMD");
     while (wanted && *wanted && level >= 0 && strcmp(simd_names[level], wanted) != 0) level--;

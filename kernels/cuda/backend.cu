@@ -9,13 +9,15 @@ namespace
 constexpr int OLDEST_GENERATION = 75;
 constexpr size_t OLDEST_SHARED_MEMORY = 64 << 10;
 
-mf_status find_gpu(cudaDeviceProp *gpu, mf_error *err)
+mf_status find_gpu(cudaDeviceProp *gpu, int place, mf_error *err)
 {
     int driver = 0, count = 0;
     if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0)
         return mf_fail(err, MF_EDEVICE, "no NVIDIA driver is installed");
     cudaError_t result = cudaGetDeviceCount(&count);
-    if (result == cudaSuccess) result = cudaGetDeviceProperties(gpu, 0);
+    if (result == cudaSuccess && count == 0) result = cudaErrorNoDevice;
+    if (result == cudaSuccess) result = cudaGetDeviceProperties(gpu, place % count);
+    if (result == cudaSuccess) result = cudaSetDevice(place % count);
     if (result == cudaSuccess) result = cudaFree(nullptr); /* makes the context */
     if (result != cudaSuccess) return mf_fail(err, MF_EDEVICE, "%s", cudaGetErrorString(result));
     if (10 * gpu->major + gpu->minor < OLDEST_GENERATION)
@@ -24,10 +26,10 @@ mf_status find_gpu(cudaDeviceProp *gpu, mf_error *err)
 }
 
 /* MFKIT_CUDA_ARCH=75 makes a newer chip take the oldest one's paths and limits, for tests. */
-mf_status open_device(mf_device **out, char description[MF_DEVICE_NAME_SIZE], mf_error *err)
+mf_status open_device(mf_device **out, int place, char description[MF_DEVICE_NAME_SIZE], mf_error *err)
 {
     cudaDeviceProp gpu;
-    MF_TRY(find_gpu(&gpu, err));
+    MF_TRY(find_gpu(&gpu, place, err));
     mf_device device{gpu.multiProcessorCount, 10 * gpu.major + gpu.minor, gpu.sharedMemPerBlockOptin,
                      nullptr};
     const char *wanted = getenv("MFKIT_CUDA_ARCH");

@@ -48,14 +48,16 @@ void copy(mf_device *dev, void *to, const void *from, size_t bytes, cudaMemcpyKi
     if (bytes < 2 * COPIERS * PIECE) return check(cudaMemcpy(to, from, bytes, kind));
     if (!dev->staging) check(cudaMallocHost(&dev->staging, COPIERS * PIECE));
     check(cudaDeviceSynchronize());
-    int worst = cudaSuccess;
+    int worst = cudaSuccess, ordinal = 0;
+    check(cudaGetDevice(&ordinal));
 #pragma omp parallel for schedule(dynamic) num_threads(mf_min(COPIERS, omp_get_max_threads()))               \
     reduction(max                                                                                            \
               : worst)
     for (size_t at = 0; at < bytes; at += PIECE) {
-        cudaError_t result =
-            copy_piece(static_cast<char *>(to) + at, static_cast<const char *>(from) + at,
-                       mf_min(PIECE, bytes - at), kind, dev->staging + omp_get_thread_num() * PIECE);
+        cudaError_t result = cudaSetDevice(ordinal); /* every thread starts on the first GPU */
+        if (result == cudaSuccess)
+            result = copy_piece(static_cast<char *>(to) + at, static_cast<const char *>(from) + at,
+                                mf_min(PIECE, bytes - at), kind, dev->staging + omp_get_thread_num() * PIECE);
         worst = int(mf_max(worst, result));
     }
     check(cudaError_t(worst));

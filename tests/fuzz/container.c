@@ -16,7 +16,7 @@ static void mend_array(char *header, size_t length, const char *name, json_t *ar
     size_t key_length = (size_t)snprintf(key, sizeof key, "\"" MF_ARRAY_CRC_PREFIX "%.100s\":\"", name);
     char *place = memmem(header, length, key, key_length);
     if (place && (size_t)(place - header) + key_length + MF_CRC_DIGITS <= length)
-        memcpy(place + key_length, mf_array_checksums(pool, data.bytes + begin, (size_t)(end - begin)),
+        memcpy(place + key_length, mf_array_checksums(pool, NULL, data.bytes + begin, (size_t)(end - begin)),
                MF_CRC_DIGITS);
 }
 

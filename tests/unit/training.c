@@ -36,7 +36,7 @@ static void the_hold_out_takes_no_last_entry(void **state)
     enum { ROWS = 3000 };
     static int64_t before[2][ROWS], after[2][ROWS], held_counts[2][ROWS];
     mf_matrix all = sample_matrix(ROWS, ROWS, 0.001, 1), kept = {0}, held = {0};
-    assert_ok(mf_hold_out(&kept, &held, &all, 1, &test_error));
+    assert_ok(mf_hold_out(&kept, &held, &all, 1, NULL, &test_error));
     assert_in_range(held.n_entries, all.n_entries / 30, all.n_entries / 20);
     assert_ok(mf_matrix_count(before[0], before[1], &all, &test_error));
     assert_ok(mf_matrix_count(after[0], after[1], &kept, &test_error));
@@ -56,7 +56,7 @@ static void a_tiny_input_gets_no_hold_out(void **state)
 {
     (void)state;
     mf_matrix all = sample_matrix(50, 50, 0.5, 1), kept = {0}, held = {0};
-    assert_ok(mf_hold_out(&kept, &held, &all, 1, &test_error));
+    assert_ok(mf_hold_out(&kept, &held, &all, 1, NULL, &test_error));
     assert_int_equal(kept.n_entries + held.n_entries, 0);
     mf_matrix_free(&all);
 }
@@ -68,7 +68,7 @@ static mf_model fit_baseline(const mf_matrix *m, int threads)
     model.baseline_mean = mf_summarise_values(m->values, m->n_entries).mean;
     assert_ok(mf_model_alloc(&model, &m->users, &m->items, 1, &test_error));
     assert_ok(mf_matrix_count(model.users.counts, model.items.counts, m, &test_error));
-    assert_ok(mf_baseline_fit(&model, m, &test_error));
+    assert_ok(mf_baseline_fit(&model, m, NULL, &test_error));
     return model;
 }
 

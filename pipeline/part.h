@@ -1,0 +1,23 @@
+/* A process's part of the ratings: a CSR matrix on the whole one's axes, in which only its own users have
+ * entries. Every stage of training works on that, and the cluster completes the results. */
+#ifndef MF_PIPELINE_PART_H
+#define MF_PIPELINE_PART_H
+
+#include "base/model.h"
+#include "cluster/cluster.h"
+
+/* `whole` has any layout; if it is mapped, its pages do not stay resident. The parts are consecutive ranges
+ * of users, in the order of `fixed_users` unless that is NULL; users whom it does not know are in no part. */
+MF_MUST_USE mf_status mf_part_take(mf_matrix *out, const mf_matrix *whole, const mf_model_side *fixed_users,
+                                   int32_t row_cost, const mf_cluster *cluster, mf_error *err);
+
+/* Fills starts[0..processes] so that the ranges hold the same work: their entries, and `row_cost` more for
+ * each row that has any. */
+MF_MUST_USE mf_status mf_divide_rows(int64_t *starts, const int64_t *counts, int32_t n_rows, int32_t row_cost,
+                                     const mf_cluster *cluster, mf_error *err);
+
+/* As mf_matrix_count, over all the parts. */
+MF_MUST_USE mf_status mf_part_count(int64_t *user_counts, int64_t *item_counts, const mf_matrix *part,
+                                    mf_cluster *cluster, mf_error *err);
+
+#endif
