@@ -76,7 +76,10 @@ static void write_metric_table(mf_page *page, json_t *eval, bool ranking)
         mf_page_markup(page, "<td><b>%s</b></td>", mf_page_number(json_real_value(value)).text);
         json_object_foreach (baselines, name, baseline)
             if (json_object_get(baseline, first))
-                mf_page_element(page, "td", mf_page_number(mf_record_number(baseline, metric)).text);
+                mf_page_element(page, "td",
+                                json_object_get(baseline, metric)
+                                    ? mf_page_number(mf_record_number(baseline, metric)).text
+                                    : "");
         mf_page_markup(page, "<td>");
         write_verdict(page, eval, metric);
         mf_page_markup(page, "</td></tr>\n");

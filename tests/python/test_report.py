@@ -107,6 +107,12 @@ def test_metrics_sweep_and_times(study):
     ]
 
 
+def test_a_metric_without_a_baseline_shows_none(run, study):
+    figures = {"rmse": 2.0, "divergence": 3.0, "scored": 1, "cold": 0, "baselines": {"mean": {"rmse": 1.0}}}
+    page = run("mf-report", study[1] / "model.mf", "--eval", "-", stdin=json.dumps(figures).encode()).stdout
+    assert cells(section(page.decode(), "metrics"))[1] == ["divergence", "3.0000", "", ""]
+
+
 def test_samples_are_the_recommendations(study):
     _, out, page = study
     lists = list(csv.DictReader(io.StringIO((out / "recommendations.csv").read_text(encoding="utf-8"))))
