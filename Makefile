@@ -1,5 +1,6 @@
 # Thin wrappers for people. CMake does the building, and Makefile.data runs the pipeline.
 PREFIX ?= /usr/local
+PYTHON ?= python3
 JOBS := $(shell nproc)
 CTEST := ctest --output-on-failure --parallel $(JOBS) --test-dir
 
@@ -35,7 +36,7 @@ lint: test-build
 
 bench: build
 	@scripts/setup bench
-	python3 bench/stages.py
+	$(PYTHON) bench/all.py $(BENCH_FLAGS)
 
 install: build
 	cmake --install build --prefix '$(PREFIX)'

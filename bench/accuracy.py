@@ -3,14 +3,11 @@
 import argparse
 import gzip
 import json
-import os
 import sys
 import tempfile
 from pathlib import Path
 
-from harness import ROOT, hardware, print_table, run
-
-DATA = Path(os.environ.get("MFKIT_DATA", ROOT / "../shared/data"))
+from harness import DATA, SKIPPED, hardware, has_data, print_table, run
 
 # Each file with the number of its header lines.
 RATINGS = {
@@ -18,14 +15,9 @@ RATINGS = {
     "movietweetings": ("movietweetings/ratings.dat", 0),
     "jester": ("jester/ratings.csv.gz", 1),
 }
+LASTFM, GOWALLA = "lastfm/user_artists.dat", ("gowalla/train.csv.gz", "gowalla/test.csv.gz")
 COLUMNS = {"no flags": [], "--algo als": ["--algo", "als"], "--algo sgd": ["--algo", "sgd"]}
 GOWALLA_TUNED = "-k 512"
-
-
-def find(name: str) -> Path:
-    if not (DATA / name).exists():
-        sys.exit(f"there is no {DATA / name}; set MFKIT_DATA")
-    return DATA / name
 
 
 def convert(train: Path, test: Path, work: Path) -> None:
@@ -35,7 +27,7 @@ def convert(train: Path, test: Path, work: Path) -> None:
 
 def split(name: str, n_header: int, work: Path) -> None:
     """Every tenth data row is the test set."""
-    text = find(name).read_bytes()
+    text = (DATA / name).read_bytes()
     lines = [line + b"\n" for line in (gzip.decompress(text) if name.endswith(".gz") else text).splitlines()]
     header, rows = lines[:n_header], lines[n_header:]
     (work / "test.txt").write_bytes(b"".join(header + rows[9::10]))
@@ -55,6 +47,8 @@ def evaluate(device: str, work: Path, *flags: object) -> str:
 def ratings(device: str, work: Path) -> None:
     rows = []
     for name, (path, n_header) in RATINGS.items():
+        if not has_data(path):
+            continue
         split(path, n_header, work)
         cells = []
         for flags in COLUMNS.values():
@@ -62,7 +56,8 @@ def ratings(device: str, work: Path) -> None:
             result = json.loads(evaluate(device, work))
             cells.append(f"{result['rmse']:.4f} ({wall:.1f} s)")
         rows.append([name, f"{result['baselines']['biases']['rmse']:.4f}", *cells])
-    print_table(["RMSE", "biases only", *COLUMNS], rows)
+    if rows:
+        print_table(["RMSE", "biases only", *COLUMNS], rows)
 
 
 def rank(name: str, flags: str, device: str, work: Path) -> None:
@@ -79,13 +74,15 @@ def rank(name: str, flags: str, device: str, work: Path) -> None:
 
 
 def lastfm(device: str, work: Path) -> None:
-    split("lastfm/user_artists.dat", 1, work)
-    rank("lastfm", "--algo ials", device, work)
+    if has_data(LASTFM):
+        split(LASTFM, 1, work)
+        rank("lastfm", "--algo ials", device, work)
 
 
 def gowalla(device: str, work: Path, flags: str = "") -> None:
-    convert(find("gowalla/train.csv.gz"), find("gowalla/test.csv.gz"), work)
-    rank("gowalla", flags, device, work)
+    if has_data(*GOWALLA):
+        convert(DATA / GOWALLA[0], DATA / GOWALLA[1], work)
+        rank("gowalla", flags, device, work)
 
 
 def tuned(device: str, work: Path) -> None:
@@ -103,6 +100,8 @@ def main() -> None:
         for name in args.parts:
             print(flush=True)
             parts[name](args.device, Path(work))
+        if not Path(work, "model.mf").exists():
+            sys.exit(SKIPPED)
 
 
 if __name__ == "__main__":

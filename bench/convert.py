@@ -77,7 +77,7 @@ def parse_arguments() -> argparse.Namespace:
 def installed(*modules: str) -> bool:
     missing = [module for module in modules if not importlib.util.find_spec(module)]
     if missing:
-        print(f"skipping a case: {' and '.join(missing)} not installed", file=sys.stderr)
+        print(f"SKIPPED a case: {' and '.join(missing)} not installed")
     return not missing
 
 

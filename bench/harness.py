@@ -15,6 +15,8 @@ from typing import IO
 
 ROOT = Path(__file__).resolve().parents[1]
 BIN = Path(os.environ.get("MFKIT_BIN", ROOT / "build/bin"))
+DATA = Path(os.environ.get("MFKIT_DATA", ROOT / "data"))
+SKIPPED = 77  # the exit status of a benchmark that could measure nothing
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,14 @@ def run(tool: str, *arguments: object, repeats: int = 1) -> Measurement:
     """Runs one of mfkit's tools, and gives the run with the median wall time."""
     runs = sorted((run_command([BIN / tool, *arguments]) for _ in range(repeats)), key=lambda m: m.wall)
     return runs[len(runs) // 2]
+
+
+def has_data(*names: str) -> bool:
+    """Whether these public files are there; if not, says that they are skipped."""
+    missing = [name for name in names if not (DATA / name).exists()]
+    for name in missing:
+        print(f"SKIPPED: there is no {DATA / name}; set MFKIT_DATA (docs/benchmarks.md)")
+    return not missing
 
 
 @contextmanager

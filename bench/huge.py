@@ -12,7 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from harness import BIN, Measurement, hardware, run, run_pipe
+from harness import BIN, SKIPPED, Measurement, hardware, run, run_pipe
 
 MEMORY_PER_ENTRY, DISK_PER_ENTRY = 21, 17
 ENTRIES_PER_USER, ITEMS, TEST_SHARE = 1000, 20_000, 0.01
@@ -78,7 +78,7 @@ def main() -> None:
             or shutil.disk_usage(work).free < disk
         ):
             print(f"SKIPPED: needs {memory / 1e9:.0f} GB of memory and {disk / 1e9:.0f} GB of disk")
-            return
+            sys.exit(SKIPPED)
         print(f"Synthetic data: {args.entries:,} entries; {hardware()}")
         print(
             "convert's time includes synth's, which it waits for; memory includes mapped inputs", flush=True

@@ -22,7 +22,7 @@ os.environ.pop("OPENBLAS_L2_SIZE", None)
 import numpy as np
 import scipy.io
 import scipy.sparse
-from harness import Measurement, gpu_memory_peak, hardware, print_table, run
+from harness import DATA, Measurement, gpu_memory_peak, hardware, has_data, print_table, run
 from safetensors.numpy import load_file
 
 DENSE_CASES = ["hals:mixed", "hals:fp64", "mu:mixed", "mu:fp64", "kl:mixed", "kl:fp64"]
@@ -185,11 +185,10 @@ def race(args: argparse.Namespace, a: Any, matrix: Path, rank: int, method: str)
 def cpu_sets(args: argparse.Namespace) -> Iterator[tuple[str, Any, int]]:
     draw = np.random.default_rng(1).random
     yield f"synthetic {args.size} x {args.size}", planted(draw, args.size, args.rank), args.rank
-    data = Path(os.environ.get("MFKIT_DATA", "data"))
-    if (data / "all-aml").is_dir():
-        yield "all-aml", np.loadtxt(data / "all-aml/ALL_AML_data.txt"), 5
-    if (data / "bbc").is_dir():
-        yield "bbc (sparse)", scipy.sparse.csr_matrix(scipy.io.mmread(data / "bbc/bbc.mtx")), 20
+    if has_data("all-aml/ALL_AML_data.txt"):
+        yield "all-aml", np.loadtxt(DATA / "all-aml/ALL_AML_data.txt"), 5
+    if has_data("bbc/bbc.mtx"):
+        yield "bbc (sparse)", scipy.sparse.csr_matrix(scipy.io.mmread(DATA / "bbc/bbc.mtx")), 20
 
 
 def cpu(args: argparse.Namespace, work: Path) -> None:
