@@ -47,8 +47,18 @@ if(NOT MFKIT_SANITIZE)
     mfkit_test(install bats --print-output-on-failure tests/install/install.bats)
 endif()
 
-file(GLOB scripts CONFIGURE_DEPENDS tests/python/test_*.py)
+# The tests in tests/faults preload it. It stands in front of the sanitizers, and so is built without them.
+add_library(fault-shim MODULE tests/faults/shim.c)
+target_compile_options(fault-shim PRIVATE -fno-sanitize=all -U_FORTIFY_SOURCE)
+target_link_options(fault-shim PRIVATE -fno-sanitize=all)
+target_link_libraries(fault-shim PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(fault-shim PROPERTIES C_VISIBILITY_PRESET default
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+file(GLOB scripts CONFIGURE_DEPENDS tests/python/test_*.py tests/faults/test_*.py)
 foreach(script ${scripts})
     get_filename_component(name ${script} NAME_WE)
-    mfkit_test(python/${name} ${PROJECT_SOURCE_DIR}/.venv/bin/python -m pytest -q -rs ${script})
+    get_filename_component(folder ${script} DIRECTORY)
+    get_filename_component(suite ${folder} NAME)
+    mfkit_test(${suite}/${name} ${PROJECT_SOURCE_DIR}/.venv/bin/python -m pytest -q -rs ${script})
 endforeach()

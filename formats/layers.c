@@ -163,8 +163,10 @@ static mf_status start_converter(mf_layer *layer, const char *encoding, mf_error
     layer->produce = produce_utf8;
     layer->converter = iconv_open("UTF-8", encoding);
     if ((intptr_t)layer->converter == -1)
-        return mf_fail(err, MF_EIO, "%s: is %s text, which this system cannot convert; save it as UTF-8",
-                       layer->name, encoding);
+        return mf_fail(
+            err, MF_EIO,
+            "%s: is %s text, and this system lacks the converter or the memory for that; save it as UTF-8",
+            layer->name, encoding);
     layer->encoding = encoding;
     return MF_OK;
 }

@@ -3,32 +3,32 @@
 #include <inttypes.h>
 #include <jansson.h>
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 
-static void print_value(FILE *text, double value)
+#include "base/buffer.h"
+
+static void print_value(mf_buffer *text, double value)
 {
     bool plain = value == 0 || (fabs(value) >= 1e-3 && fabs(value) < 1e7);
-    fprintf(text, plain ? " %12.4f" : " %12.3e", value);
+    mf_buffer_print(text, plain ? " %12.4f" : " %12.3e", value);
 }
 
-static void print_table(FILE *text, const mf_metric_table *table)
+static void print_table(mf_buffer *text, const mf_metric_table *table)
 {
     for (int i = 0; i < table->n_metrics; i++) {
         const mf_metric *metric = &table->metrics[i];
         if (i == 0 || metric->baselines != table->metrics[i - 1].baselines) {
-            fprintf(text, "%s%-16s %12s", i ? "\n" : "", "", "model");
-            for (int b = 0; metric->baselines[b]; b++) fprintf(text, " %12s", metric->baselines[b]);
-            fputc('\n', text);
+            mf_buffer_print(text, "%s%-16s %12s", i ? "\n" : "", "", "model");
+            for (int b = 0; metric->baselines[b]; b++) mf_buffer_print(text, " %12s", metric->baselines[b]);
+            mf_buffer_print(text, "\n");
         }
-        fprintf(text, "%-16s", metric->name);
+        mf_buffer_print(text, "%-16s", metric->name);
         print_value(text, metric->value);
         for (int b = 0; metric->baselines[b]; b++) print_value(text, metric->baseline_values[b]);
-        fputc('\n', text);
+        mf_buffer_print(text, "\n");
     }
-    fputc('\n', text);
+    mf_buffer_print(text, "\n");
     for (const mf_tally *tally = table->tallies; tally < table->tallies + table->n_tallies; tally++)
-        fprintf(text, "%-16s %12" PRId64 "  %s\n", tally->name, tally->count, tally->meaning);
+        mf_buffer_print(text, "%-16s %12" PRId64 "  %s\n", tally->name, tally->count, tally->meaning);
 }
 
 /* The object under `key`, made on first use. Jansson's setters fail on NULL, so callers need not check. */
@@ -38,7 +38,13 @@ static json_t *child(json_t *parent, const char *key)
     return json_object_get(parent, key);
 }
 
-static bool print_json(FILE *text, const mf_metric_table *table)
+static int add_text(const char *bytes, size_t size, void *text)
+{
+    mf_buffer_add(text, bytes, size);
+    return 0;
+}
+
+static bool print_json(mf_buffer *text, const mf_metric_table *table)
 {
     json_t *root = json_object();
     const mf_metric *end = table->metrics + table->n_metrics;
@@ -51,22 +57,19 @@ static bool print_json(FILE *text, const mf_metric_table *table)
         for (int b = 0; metric->baselines[b]; b++)
             failed |= json_object_set_new(child(child(root, "baselines"), metric->baselines[b]), metric->name,
                                           json_real(metric->baseline_values[b]));
-    failed |= json_dumpf(root, text, JSON_INDENT(2) | JSON_REAL_PRECISION(12));
-    fputc('\n', text);
+    failed |= json_dump_callback(root, add_text, text, JSON_INDENT(2) | JSON_REAL_PRECISION(12));
+    mf_buffer_print(text, "\n");
     json_decref(root);
     return !failed;
 }
 
 mf_status mf_metric_table_write(const mf_metric_table *table, bool as_json, mf_output *out, mf_error *err)
 {
-    char *bytes = NULL;
-    size_t size = 0;
-    FILE *text = open_memstream(&bytes, &size);
-    bool whole = text && (!as_json || print_json(text, table));
-    if (text && !as_json) print_table(text, table);
-    if (text && (ferror(text) | fclose(text))) whole = false;
-    mf_status status = whole ? mf_output_write(out, bytes, size, err)
+    mf_buffer text = {0};
+    if (!as_json) print_table(&text, table);
+    bool whole = (!as_json || print_json(&text, table)) && !text.pool.refused;
+    mf_status status = whole ? mf_output_write(out, text.bytes, text.size, err)
                              : mf_fail(err, MF_ENOMEM, "out of memory; free some, or raise the limit");
-    free(bytes);
+    mf_pool_free(&text.pool);
     return status;
 }

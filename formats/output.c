@@ -30,11 +30,13 @@ void mf_output_abandon_all(void)
     }
 }
 
-static mf_status fail(const mf_output *out, const char *action, mf_error *err)
+mf_status mf_output_fail(const char *name, const char *action, mf_error *err)
 {
-    bool no_room = errno == ENOSPC || errno == EDQUOT || errno == EFBIG;
-    return mf_fail(err, MF_EIO, "%s: cannot %s: %s; %s", out->name, action, strerror(errno),
-                   no_room ? "free some space or write elsewhere" : "check the path and its permissions");
+    const char *remedy = errno == ENOSPC || errno == EDQUOT || errno == EFBIG
+                             ? "free some space or write elsewhere"
+                         : errno == EPIPE ? "the program that was to read it has ended"
+                                          : "check the path and its permissions";
+    return mf_fail(err, MF_EIO, "%s: cannot %s: %s; %s", name, action, strerror(errno), remedy);
 }
 
 static bool join_path(char *path, const char *folder, const char *name)
@@ -61,21 +63,48 @@ static bool resolve(char *target, char *folder, const char *path)
     return false;
 }
 
-static int create_temporary(mf_output *out, const char *path, const struct stat *old)
+typedef struct {
+    char text[32];
+} fd_path;
+
+static fd_path path_of(int fd)
+{
+    fd_path path;
+    snprintf(path.text, sizeof path.text, "/proc/self/fd/%d", fd);
+    return path;
+}
+
+/* Makes a file under a temporary name, or gives one to the file that is open. */
+static bool name_temporary(mf_output *out)
 {
     static int serial;
     char folder[PATH_MAX], name[64];
-    if (!resolve(out->target, folder, path)) return -1;
-    int fd;
+    memcpy(folder, out->target, sizeof folder);
+    *strrchr(folder, '/') = '\0';
     do {
         snprintf(name, sizeof name, ".mfkit-%ld-%d.tmp", (long)getpid(), serial++);
-        if (!join_path(out->temporary, folder, name)) return -1;
+        if (!join_path(out->temporary, folder, name)) break;
         replace_pending(NULL, out);
-        fd = open(out->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        if (fd < 0) replace_pending(out, NULL);
-    } while (fd < 0 && errno == EEXIST);
-    if (fd >= 0 && old) fchmod(fd, old->st_mode & 0777);
-    return fd;
+        if (out->fd >= 0
+                ? linkat(AT_FDCWD, path_of(out->fd).text, AT_FDCWD, out->temporary, AT_SYMLINK_FOLLOW) == 0
+                : (out->fd = open(out->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) >= 0)
+            return true;
+        replace_pending(out, NULL);
+    } while (errno == EEXIST);
+    *out->temporary = '\0';
+    return false;
+}
+
+/* Where it can, the file has no name until it is whole, so that not even kill -9 leaves it to fill the disk.
+ */
+static int create_temporary(mf_output *out, const char *path, const struct stat *old)
+{
+    char folder[PATH_MAX];
+    if (!resolve(out->target, folder, path)) return -1;
+    out->fd = access("/proc/self/fd", X_OK) == 0 ? open(folder, O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666) : -1;
+    if (out->fd < 0 && !name_temporary(out)) return -1;
+    if (old) fchmod(out->fd, old->st_mode & 0777);
+    return out->fd;
 }
 
 static int open_path(mf_output *out, const char *path)
@@ -119,7 +148,7 @@ mf_status mf_output_open(mf_output *out, const char *path, mf_output_kind kind, 
     snprintf(out->name, sizeof out->name, "%s", strcmp(path, "-") == 0 ? "stdout" : path);
     MF_TRY(check_name(path, kind, err));
     out->fd = open_path(out, path);
-    if (out->fd < 0) return fail(out, "create", err);
+    if (out->fd < 0) return mf_output_fail(out->name, "create", err);
     out->is_open = true;
     if (kind != MF_OUTPUT_TEXT && isatty(out->fd))
         return mf_fail(err, MF_EUSAGE,
@@ -132,9 +161,9 @@ mf_status mf_output_write(mf_output *out, const void *data, size_t size, mf_erro
     for (const char *next = data; size > 0;) {
         ssize_t written = write(out->fd, next, size < WRITE_PIECE ? size : WRITE_PIECE);
         if (written < 0 && errno == EINTR) continue;
-        if (written < 0) return fail(out, "write", err);
+        if (written < 0) return mf_output_fail(out->name, "write", err);
         /* Start the disk on this piece now, so that the final sync has little left to wait for. */
-        if (out->kind == MF_OUTPUT_DURABLE && *out->temporary)
+        if (out->kind == MF_OUTPUT_DURABLE && *out->target)
             sync_file_range(out->fd, 0, 0, SYNC_FILE_RANGE_WRITE);
         next += written;
         size -= (size_t)written;
@@ -144,17 +173,19 @@ mf_status mf_output_write(mf_output *out, const void *data, size_t size, mf_erro
 
 static mf_status finish_writing(mf_output *out, mf_error *err)
 {
-    if (*out->temporary && out->kind == MF_OUTPUT_DURABLE && fsync(out->fd) != 0)
-        return fail(out, "write", err);
+    if (*out->target && out->kind == MF_OUTPUT_DURABLE && fsync(out->fd) != 0)
+        return mf_output_fail(out->name, "write", err);
+    if (*out->target && !*out->temporary && !name_temporary(out))
+        return mf_output_fail(out->name, "create", err);
     int closed = close(out->fd);
     out->fd = -1;
-    return closed == 0 ? MF_OK : fail(out, "write", err);
+    return closed == 0 ? MF_OK : mf_output_fail(out->name, "write", err);
 }
 
 static mf_status put_in_place(mf_output *out, mf_error *err)
 {
     if (*out->temporary) {
-        if (rename(out->temporary, out->target) != 0) return fail(out, "replace", err);
+        if (rename(out->temporary, out->target) != 0) return mf_output_fail(out->name, "replace", err);
         replace_pending(out, NULL);
     }
     out->is_open = false;
@@ -190,7 +221,7 @@ void mf_output_close(mf_output *out)
 bool mf_output_same(const mf_output *a, const mf_output *b)
 {
     if (!a->is_open || !b->is_open) return false;
-    if (*a->temporary || *b->temporary) return strcmp(a->target, b->target) == 0;
+    if (*a->target || *b->target) return strcmp(a->target, b->target) == 0;
     struct stat first, second;
     return fstat(a->fd, &first) == 0 && fstat(b->fd, &second) == 0 && !S_ISCHR(first.st_mode) &&
            first.st_dev == second.st_dev && first.st_ino == second.st_ino;

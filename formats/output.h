@@ -1,4 +1,4 @@
-/* Atomic output. A regular file is written under a temporary name beside it and renamed on commit, so a
+/* Atomic output. A regular file is written beside its place and renamed on commit, so a
  * failure or a signal leaves the old file as it was. Stdout ("-"), devices and FIFOs are written in place.
  *
  * Open outputs before the work, so that a bad path fails early; write them all, then commit them all. */
@@ -19,8 +19,8 @@ typedef enum {
 
 typedef struct {
     char name[PATH_MAX];      /* for messages: the path, or "stdout" */
-    char target[PATH_MAX];    /* the path with links resolved */
-    char temporary[PATH_MAX]; /* empty when writing in place */
+    char target[PATH_MAX];    /* the path with links resolved; empty when writing in place */
+    char temporary[PATH_MAX]; /* empty while the new file has no name */
     mf_output_kind kind;
     bool is_open;
     volatile bool is_due; /* complete, and about to be renamed */
@@ -41,6 +41,9 @@ void mf_output_close(mf_output *out);
 
 /* True if both would end up in one file. */
 bool mf_output_same(const mf_output *a, const mf_output *b);
+
+/* The error for a call that has just set errno: "NAME: cannot ACTION". */
+MF_MUST_USE mf_status mf_output_fail(const char *name, const char *action, mf_error *err);
 
 /* Leaves no temporary file. Safe in a signal handler. */
 void mf_output_abandon_all(void);

@@ -65,9 +65,11 @@ static mf_status parse_csv(json_t *records, const mf_input *in, mf_error *why)
     csv_init(&csv, CSV_STRICT | CSV_STRICT_FINI | CSV_APPEND_NULL);
     bool parsed = csv_parse(&csv, in->data, in->size, on_cell, on_row, &t) == in->size &&
                   csv_fini(&csv, on_cell, on_row, &t) == 0;
+    bool is_starved = csv_error(&csv) == CSV_ENOMEM;
     csv_free(&csv);
     json_decref(t.row);
     json_decref(t.header);
+    if (is_starved) return mf_fail(why, MF_ENOMEM, "out of memory; free some");
     if (parsed && !t.failed) return MF_OK;
     return mf_fail(why, MF_EDATA, "record %zu is not a row of CSV that fits the header",
                    json_array_size(records) + 1);
@@ -96,9 +98,13 @@ static mf_status read_records(json_t **out, const char *path, parser *parse, con
     mf_error why;
     *out = json_array();
     mf_status status = mf_input_load(&in, &pool, path, err);
-    if (status == MF_OK && (parse(*out, &in, &why) || check_keys(*out, kind, &why)))
-        status = mf_fail(err, MF_EDATA, "%s: %.200s; give the file that %s writes", in.name, why.text,
-                         kind->source);
+    if (status == MF_OK) {
+        status = parse(*out, &in, &why);
+        if (status == MF_OK) status = check_keys(*out, kind, &why);
+        if (status == MF_ENOMEM) mf_error_set(err, "%s: %.200s", in.name, why.text);
+        if (status == MF_EDATA)
+            mf_error_set(err, "%s: %.200s; give the file that %s writes", in.name, why.text, kind->source);
+    }
     mf_pool_free(&pool);
     return status;
 }

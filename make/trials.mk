@@ -20,4 +20,4 @@ endef
 
 # $(call mf_clean_folder,FOLDER,PATTERN...) removes those files, and the folder if nothing else is in it.
 mf_clean_folder = cd $(call mf_path,$1) 2>/dev/null || exit 0; \
-    rm -rf $2 .*.done .*.time .slot-* && cd .. && rmdir --ignore-fail-on-non-empty $1
+    rm -rf $2 $(patsubst %.txt,%.tmp,$(filter %*.txt,$2)) .*.done .*.time .slot-* && cd .. && rmdir --ignore-fail-on-non-empty $1

@@ -1,9 +1,9 @@
 #include "tools/cli.h"
 
 #include <assert.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <getopt.h>
+#include <jansson.h>
 #include <malloc.h>
 #include <math.h>
 #include <omp.h>
@@ -16,6 +16,7 @@
 #include <unistd.h>
 
 #include "base/numbers.h"
+#include "formats/output.h"
 #include "tools/describe.h"
 #include "tools/signals.h"
 
@@ -252,6 +253,16 @@ bool mf_cli_has_threads(void)
     return has_threads;
 }
 
+/* Short of memory, Jansson calls good text malformed, and may drop characters without a word. */
+static void *allocate_or_end(size_t size)
+{
+    void *memory = malloc(size);
+    if (memory) return memory;
+    mf_complain("out of memory; free some, or raise the limit");
+    mf_output_abandon_all();
+    _exit(1);
+}
+
 mf_status mf_cli_parse(const mf_cli *cli, int argc, char **argv, void *options, mf_operands *operands,
                        mf_error *err)
 {
@@ -280,6 +291,7 @@ mf_status mf_cli_parse(const mf_cli *cli, int argc, char **argv, void *options, 
     fit_address_limit();
     has_threads = common.threads > 0;
     if (common.threads) omp_set_num_threads(common.threads);
+    json_set_alloc_funcs(allocate_or_end, free);
     mf_signals_install();
     return MF_OK;
 }
@@ -304,8 +316,7 @@ mf_status mf_cli_check_stdin(const char *const *paths, int n_paths, const mf_rep
 int mf_cli_finish(const mf_cli *cli, mf_status status, mf_error *err)
 {
     if ((fflush(stdout) != 0 || ferror(stdout)) && status == MF_OK)
-        status = mf_fail(err, MF_EIO, "stdout: cannot write: %s; free some space or write elsewhere",
-                         strerror(errno));
+        status = mf_output_fail("stdout", "write", err);
     if (status != MF_OK) mf_complain("%s", err->text);
     if (status == MF_EUSAGE) fprintf(stderr, "Try '%s --help'.\n", cli->name);
     return mf_cli_exit_status(status);

@@ -26,9 +26,7 @@ mf_status mf_folder_open(mf_folder_output *out, const char *path, mf_error *err)
     out->path = path;
     out->is_new = mkdir(path, 0777) == 0;
     if (out->is_new) return MF_OK;
-    if (errno != EEXIST)
-        return mf_fail(err, MF_EIO, "%s: cannot create: %s; check the path and its permissions", path,
-                       strerror(errno));
+    if (errno != EEXIST) return mf_output_fail(path, "create", err);
     if (mf_path_exists(mf_path_in(path, "", "."))) return MF_OK;
     return mf_fail(err, MF_EIO, "%s: is a file, and this output is a folder; choose another name", path);
 }

@@ -187,6 +187,8 @@ static mf_status feed(reader *r, struct csv_parser *parser)
     }
     if (parsed && r->status == MF_OK) parsed = csv_fini(parser, on_cell, on_row, r) == 0;
     MF_TRY(r->status);
+    if (csv_error(parser) == CSV_ENOMEM)
+        return mf_fail(r->err, MF_ENOMEM, "%s: out of memory; free some", r->in->name);
     if (!parsed) return bad_row(r, "has a quote out of place; double the quotes inside a quoted ID");
     return r->n_columns ? MF_OK
                         : mf_fail(r->err, MF_EDATA, "%s: is empty; give it a header and rows", r->in->name);

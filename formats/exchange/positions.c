@@ -153,7 +153,7 @@ static mf_status write_with_lists(exporter *e, const mf_matrix *m, mf_body_write
     MF_TRY(write(&e->ordered, out, err));
     if (m->times) job->notes.say("%s has no place for the times", job->to->name);
     if (users.positional && items.positional) return MF_OK;
-    if (!*out->temporary) {
+    if (!*out->target) {
         job->notes.warn("%s has no place for the IDs; name a file with -o, and their lists go beside it",
                         job->to->name);
         return MF_OK;

@@ -1,6 +1,7 @@
 #include "formats/html/chart.h"
 
 #include <math.h>
+#include <stdio.h>
 
 #include "base/numbers.h"
 

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -38,29 +39,21 @@ static const char style[] =
     "round}\n"
     "figcaption span{margin-left:12px;font-weight:400;white-space:nowrap}\n";
 
-static mf_status out_of_memory(mf_error *err)
+void mf_page_open(mf_page *page, const char *title)
 {
-    return mf_fail(err, MF_ENOMEM, "out of memory; free some, or raise the limit");
-}
-
-mf_status mf_page_open(mf_page *page, const char *title, mf_error *err)
-{
-    page->stream = open_memstream(&page->bytes, &page->size);
-    if (!page->stream) return out_of_memory(err);
     mf_page_markup(page, "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
                          "<meta name=\"viewport\" content=\"width=device-width,initial-scale=1\">\n"
                          "<meta http-equiv=\"Content-Security-Policy\" "
                          "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n");
     mf_page_element(page, "title", title);
     mf_page_markup(page, "\n<style>\n%s</style>\n</head>\n<body>\n", style);
-    return MF_OK;
 }
 
 void mf_page_markup(mf_page *page, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    vfprintf(page->stream, format, arguments);
+    mf_buffer_vprint(&page->text, format, arguments);
     va_end(arguments);
 }
 
@@ -89,7 +82,7 @@ void mf_page_text(mf_page *page, mf_text text)
         else if (strchr("&<>\"'", bytes[at]))
             mf_page_markup(page, "&#%d;", bytes[at]);
         else
-            fwrite(bytes + at, 1, length, page->stream);
+            mf_buffer_add(&page->text, bytes + at, length);
     }
 }
 
@@ -112,13 +105,12 @@ mf_number_text mf_page_number(double value)
 mf_status mf_page_write(mf_page *page, mf_output *out, mf_error *err)
 {
     mf_page_markup(page, "</body>\n</html>\n");
-    if (fflush(page->stream) != 0 || ferror(page->stream)) return out_of_memory(err);
-    return mf_output_write(out, page->bytes, page->size, err);
+    MF_TRY(mf_pool_check(&page->text.pool, err));
+    return mf_output_write(out, page->text.bytes, page->text.size, err);
 }
 
 void mf_page_close(mf_page *page)
 {
-    if (page->stream) fclose(page->stream);
-    free(page->bytes);
+    mf_pool_free(&page->text.pool);
     *page = (mf_page){0};
 }

@@ -2,20 +2,17 @@
 #ifndef MF_FORMATS_HTML_PAGE_H
 #define MF_FORMATS_HTML_PAGE_H
 
-#include <stdio.h>
-
+#include "base/buffer.h"
 #include "base/ids.h"
 #include "base/thousands.h"
 #include "formats/output.h"
 
 typedef struct {
-    FILE *stream;
-    char *bytes;
-    size_t size;
+    mf_buffer text;
 } mf_page;
 
-/* Starts the body. `page` must stay where it is until it is closed. */
-MF_MUST_USE mf_status mf_page_open(mf_page *page, const char *title, mf_error *err);
+/* Starts the body. */
+void mf_page_open(mf_page *page, const char *title);
 
 /* For markup and numbers only: all that came from a file or a user goes through the two below. */
 void mf_page_markup(mf_page *page, const char *format, ...) MF_PRINTF(2);

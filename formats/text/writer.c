@@ -95,7 +95,7 @@ static mf_status write_triples(const mf_matrix *m, mf_output *out, mf_output lis
 {
     mf_csv_writer w = {.out = out, .separator = ' '};
     entry_job entries = {.m = m, .numbered = {!suits_libmf(&m->users), !suits_libmf(&m->items)}};
-    if ((entries.numbered[0] || entries.numbered[1]) && !*out->temporary)
+    if ((entries.numbered[0] || entries.numbered[1]) && !*out->target)
         return mf_fail(err, MF_EUSAGE,
                        "LIBMF needs the %s numbered from 0, and the list of their IDs goes beside "
                        "the output; name a file with -o",

@@ -68,7 +68,7 @@ static void write_header(state *s, const char *title)
 static mf_status write_page(state *s, mf_output *out, const mf_report_request *r, mf_error *err)
 {
     mf_page *page = &s->page;
-    MF_TRY(mf_page_open(page, r->title, err));
+    mf_page_open(page, r->title);
     write_header(s, r->title);
     if (s->data) MF_TRY(mf_section_data(page, &s->pool, s->data, err));
     MF_TRY(mf_section_training(page, &s->pool, &s->model, s->log, err));

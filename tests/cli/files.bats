@@ -62,7 +62,7 @@ END
     mkfifo never
     for signal in INT TERM HUP; do
         env --default-signal mf-split never --train-out out --test-out absent 3>&- &
-        until [ "$(find . -name '.mfkit-*' | wc -l)" = 2 ]; do sleep 0.01; done
+        await_outputs $! 2
         kill -$signal $!
         local status=0
         wait $! || status=$?

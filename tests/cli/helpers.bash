@@ -3,14 +3,15 @@ bats_require_minimum_version 1.5.0
 
 ROOT=$(cd "$BATS_TEST_DIRNAME/../.." && pwd)
 PATH=${MFKIT_BIN:-$ROOT/build/bin}:$PATH
+REAL=${MFKIT_DATA:-$ROOT/../shared/data}
 
 setup() {
     cd "$BATS_TEST_TMPDIR" || return
 }
 
-# real_data PATH: sets DATA to a public data file, or skips. docs/testing.md lists the files.
+# real_data PATH: sets DATA to a public data file, or skips. docs/benchmarks.md lists the files.
 real_data() {
-    DATA=${MFKIT_DATA:-$ROOT/../shared/data}/$1
+    DATA=$REAL/$1
     [ -e "$DATA" ] || skip "no $1: set MFKIT_DATA"
 }
 
@@ -35,6 +36,11 @@ field() {
 # holds EXPRESSION: an arithmetic claim, such as "0.85 < 0.86".
 holds() {
     jq -en "$1" >/dev/null || { echo "does not hold: $1" && false; }
+}
+
+# await_outputs PID COUNT: waits until that process has opened so many new files, named or not.
+await_outputs() {
+    until [ "$(find "/proc/$1/fd" -lname '*/#* (deleted)' -o -lname '*/.mfkit-*' | wc -l)" -ge "$2" ]; do sleep 0.01; done
 }
 
 # nothing_written FILE: neither FILE nor a temporary file is left.

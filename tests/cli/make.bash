@@ -7,9 +7,10 @@ setup() {
     mf-synth -q --users 200 --items 80 --to csv -o r.csv
 }
 
-# A later setting on the command line replaces an earlier one.
+# A later setting on the command line replaces an earlier one. A suite that was started in the background would
+# pass on a deafness to Ctrl-C.
 pipeline() {
-    make -f "$ROOT/Makefile.data" BIN="$TOOLS" DATA=r.csv ALGO=sgd RANK=4 EPOCHS=2 DEVICE=cpu "$@"
+    env --default-signal make -f "$ROOT/Makefile.data" BIN="$TOOLS" DATA=r.csv ALGO=sgd RANK=4 EPOCHS=2 DEVICE=cpu "$@"
 }
 
 # runs "STAGE..." ARGUMENT...: make succeeds, and starts exactly those tools.

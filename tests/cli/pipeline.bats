@@ -94,13 +94,11 @@ END
     cp out/model.mf old.mf
     set -m # so that the job has its own process group and hears SIGINT
     pipeline EPOCHS=1000000 3>&- &
-    until compgen -G 'out/.mfkit-*' >/dev/null; do sleep 0.01; done
+    until trainer=$(pgrep -g $! -x mf-train); do sleep 0.01; done
+    await_outputs "$trainer" 1
     kill -INT -- -$!
     wait $! || true
-    for _ in {1..500}; do # make may outlive the shell that started it
-        compgen -G 'out/.mfkit-*' >/dev/null || break
-        sleep 0.01
-    done
+    while pgrep -g $! -r R,S,D >/dev/null; do sleep 0.01; done # make may outlive the shell that started it
     cmp out/model.mf old.mf
     nothing_written out/eval.txt
     runs "train eval"

@@ -1,0 +1,151 @@
+/* Preloaded into a tool, this makes one of its calls go wrong. The environment chooses:
+ *
+ *   FAULT        "memory" counts allocations, and refuses one; "disk" counts the calls that need room on a
+ * disk, and from one on has none; "kill" counts both kinds, and raises SIGKILL at one FAULT_AT     which
+ * call, from 1 FAULT_TRACE  a file that gets a line for each counted call, with a hash of the functions that
+ * led to it FAULT_NAMED  if set, files cannot be made without a name, as on NFS */
+#include <dlfcn.h>
+#include <errno.h>
+#include <execinfo.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { MEMORY = 1, DISK = 2, KILL = MEMORY | DISK, FRAMES = 32 };
+
+static int fault, trace = -1;
+static long chosen, calls;
+static _Thread_local __attribute__((tls_model("initial-exec"))) bool is_inside;
+
+__attribute__((constructor)) static void start(void)
+{
+    const char *name = getenv("FAULT"), *at = getenv("FAULT_AT"), *path = getenv("FAULT_TRACE");
+    if (at) chosen = strtol(at, NULL, 10);
+    if (path) trace = (int)syscall(SYS_openat, AT_FDCWD, path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND, 0666);
+    if (name) fault = strcmp(name, "memory") == 0 ? MEMORY : strcmp(name, "disk") == 0 ? DISK : KILL;
+}
+
+/* The same from run to run. The many ways through Jansson's recursion count as one. */
+static uintptr_t hash_callers(void)
+{
+    void *frames[FRAMES];
+    uintptr_t hash = 0;
+    for (int n = backtrace(frames, FRAMES); n--;) {
+        Dl_info place;
+        if (dladdr(frames[n], &place) && !strstr(place.dli_fname, "jansson"))
+            hash = hash * 1000003 + ((uintptr_t)frames[n] - (uintptr_t)place.dli_fbase);
+    }
+    return hash;
+}
+
+static void write_trace(int kind)
+{
+    char line[32];
+    is_inside = true;
+    int length =
+        snprintf(line, sizeof line, "%s %zx\n", kind == DISK ? "disk" : "memory", (size_t)hash_callers());
+    syscall(SYS_write, trace, line, length);
+    is_inside = false;
+}
+
+static bool fails(int kind)
+{
+    if (!(fault & kind) || is_inside) return false;
+    long call = __atomic_add_fetch(&calls, 1, __ATOMIC_RELAXED);
+    if (trace >= 0) write_trace(kind);
+    if (!chosen || (fault == DISK ? call < chosen : call != chosen)) return false;
+    if (fault == KILL) raise(SIGKILL);
+    errno = kind == DISK ? ENOSPC : ENOMEM;
+    return true;
+}
+
+/* The C library's function of that name, or the sanitizer's. */
+#define NEXT(name)                                                                                           \
+    __extension__({                                                                                          \
+        static __typeof__(name) *next;                                                                       \
+        next ? next : (next = (__typeof__(name) *)dlsym(RTLD_NEXT, #name));                                  \
+    })
+
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the library's names are reserved */
+void *malloc(size_t size)
+{
+    return fails(MEMORY) ? NULL : NEXT(malloc)(size);
+}
+
+void *calloc(size_t count, size_t size)
+{
+    return fails(MEMORY) ? NULL : NEXT(calloc)(count, size);
+}
+
+/* Once it has failed it goes on failing, because libcsv asks again for less. */
+void *realloc(void *memory, size_t size)
+{
+    static bool has_failed;
+    has_failed |= fails(MEMORY);
+    return has_failed ? NULL : NEXT(realloc)(memory, size);
+}
+
+int posix_memalign(void **out, size_t alignment, size_t size)
+{
+    return fails(MEMORY) ? ENOMEM : NEXT(posix_memalign)(out, alignment, size);
+}
+
+void *mmap(void *place, size_t size, int protection, int flags, int fd, off_t offset)
+{
+    return fails(MEMORY) ? MAP_FAILED : NEXT(mmap)(place, size, protection, flags, fd, offset);
+}
+
+void *mremap(void *memory, size_t size, size_t new_size, int flags, ...)
+{
+    return fails(MEMORY) ? MAP_FAILED : NEXT(mremap)(memory, size, new_size, flags);
+}
+
+int open(const char *path, int flags, ...)
+{
+    bool is_nameless = (flags & O_TMPFILE) == O_TMPFILE, creates = is_nameless || flags & O_CREAT;
+    va_list arguments;
+    va_start(arguments, flags);
+    mode_t mode = creates ? va_arg(arguments, mode_t) : 0;
+    va_end(arguments);
+    if (!is_nameless || !getenv("FAULT_NAMED"))
+        return creates && fails(DISK) ? -1 : NEXT(open)(path, flags, mode);
+    errno = EOPNOTSUPP;
+    return -1;
+}
+
+/* The write before the one that goes wrong is cut short, as on a disk that is filling up. */
+ssize_t write(int fd, const void *data, size_t size)
+{
+    if (fd != STDERR_FILENO && fails(DISK)) return -1;
+    return NEXT(write)(fd, data, fault & DISK && calls + 1 == chosen ? (size + 1) / 2 : size);
+}
+
+int fsync(int fd)
+{
+    return fails(DISK) ? -1 : NEXT(fsync)(fd);
+}
+
+int mkdir(const char *path, mode_t mode)
+{
+    return fails(DISK) ? -1 : NEXT(mkdir)(path, mode);
+}
+
+int linkat(int from_folder, const char *from, int to_folder, const char *to, int flags)
+{
+    return fails(DISK) ? -1 : NEXT(linkat)(from_folder, from, to_folder, to, flags);
+}
+
+int rename(const char *from, const char *to)
+{
+    return fails(DISK) ? -1 : NEXT(rename)(from, to);
+}
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
