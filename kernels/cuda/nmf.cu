@@ -45,7 +45,7 @@ template <class T> class Solver
     Solver(mf_device *dev, const mf_nmf_job &job)
         : dev_(dev), job_(job), source_(mf_nmf_source_of(&job)),
           width_(mf_round_up(job.rank, job.precision == MF_FP16 ? 64 : 32)), gram_((width_ + 1) * width_),
-          spare_gram_(gram_.size()), gram_pieces_(mf_clamp((1 << 22) / gram_.size(), 1, 128) * gram_.size())
+          spare_gram_(gram_.size()), gram_pieces_(mf_clamp((1 << 22) / gram_.size(), 1, 256) * gram_.size())
     {
         for (int side = 0; side < 2; side++) factors_[side] = zeros<T>(size_t(job.rows[side]) * width_);
         if (source_ == MF_D_FROM_GRAM) d_ = Buffer<T>(mf_max(factors_[0].size(), factors_[1].size()));
@@ -72,10 +72,12 @@ template <class T> class Solver
         const T *y = factors_[!half.side].get();
         if (half.hals && job_.skips_absent)
             return static_cast<SparseMatrix<T> &>(*matrix_).hals(half.side, x, y);
-        if (fresh_ != half.side) take_products(half.side, x, y);
+        cudaStream_t branch = fresh_ == half.side ? branch_.fork() : take_products(half.side, x, y);
         fresh_ = source_ == MF_D_FROM_GRAM ? int(half.side) : NO_SIDE;
+        if (!half.hals && source_ == MF_D_FROM_GRAM)
+            update_rows<false>(row_work(half.side, d_.get(), {x}), branch);
+        branch_.join();
         if (half.hals) return update_rows<true>(row_work(half.side, x, terms_.n, half.momentum));
-        if (source_ == MF_D_FROM_GRAM) update_rows<false>(row_work(half.side, d_.get(), {x}));
         multiply_factors(half.side);
     }
 
@@ -144,18 +146,20 @@ template <class T> class Solver
             n_pieces = int(mf_clamp(job_.rows[side] / 32, 1, gram_pieces_.size() / size));
         moment_pieces<<<dim3(n_pieces, width_ / 32, width_ / 32), dim3(8, 8), 0, stream>>>(
             gram_pieces_.get(), x, job_.rows[side], width_);
-        add_moment_pieces<<<size / 32, 32, 0, stream>>>(moments.get(), gram_pieces_.get(), n_pieces, size);
+        add_moment_pieces<<<size / 16, 128, 0, stream>>>(moments.get(), gram_pieces_.get(), n_pieces, size);
         check_launch();
     }
 
-    /* Y's moments and the pass over A do not depend on each other, and overlap. */
-    void take_products(mf_side side, const T *x, const T *y)
+    /* Returns the branch, on which Y's moments overlap the pass over A. That pass is queued first, so that
+     * the small kernels fit in beside it and do not hold it up. */
+    cudaStream_t take_products(mf_side side, const T *x, const T *y)
     {
         y = matrix_->fix(side, y);
-        if (source_ <= MF_D_FROM_SUMS) take_moments(gram_, mf_side(!side), y, branch_.fork());
+        cudaStream_t branch = branch_.fork();
         terms_ = source_ == MF_D_FROM_GRAM ? Gradient<T>{matrix_->times(side, y), {}}
                                            : matrix_->gradient(side, x, y);
-        branch_.join();
+        if (source_ <= MF_D_FROM_SUMS) take_moments(gram_, mf_side(!side), y, branch);
+        return branch;
     }
 
     RowWork<T> row_work(mf_side side, T *x, Pieces<T> n, double momentum = 0) const

@@ -18,7 +18,7 @@ template <class T> class DenseMatrix : public Matrix<T>
         size_t size = mf_max(users_, items_) * width;
         if (job.dense) cells_ = Buffer<T>(dev, static_cast<const T *>(job.dense), users_ * items_);
         if (job.dense) n_ = zeros<T>(size);
-        if (job.dense && job.beta != 2) p_ = Buffer<T>(v_.size());
+        if (job.dense && job.beta != 1 && job.beta != 2) p_ = Buffer<T>(v_.size());
         if (mf_nmf_source_of(&job) == MF_D_FROM_ALL_CELLS) d_ = zeros<T>(size);
     }
 
@@ -30,10 +30,11 @@ template <class T> class DenseMatrix : public Matrix<T>
 
     Gradient<T> gradient(mf_side side, const T *x, const T *y) override
     {
+        T *p = job_.beta == 1 ? v_.get() : p_.get();
         for (int64_t first = 0; first < users_; first += band_) {
             int64_t count = side == MF_USER_SIDE ? form_band(first, x, y) : form_band(first, y, x);
-            weigh(p_.get(), v_.get(), cells(first), count * items_, job_);
-            if (n_.get()) add_band(n_.get(), side, p_.get(), first, count, y);
+            weigh(p, v_.get(), cells(first), count * items_, job_);
+            if (n_.get()) add_band(n_.get(), side, p, first, count, y);
             if (d_.get()) add_band(d_.get(), side, v_.get(), first, count, y);
         }
         return {{n_.get()}, {d_.get()}};

@@ -95,7 +95,8 @@ class Adder
     Buffer<double> sums_{WARPS};
 };
 
-/* Turns cells of V into the weights of D, in place, and writes those of N to p unless `a` is null. */
+/* Turns cells of V into the weights of D, in place, and writes those of N to p unless `a` is null. Where D
+ * needs no weights, p may be v. */
 template <class T> void weigh(T *p, T *v, const T *a, int64_t count, const mf_nmf_job &job)
 {
     T exponent = T(job.beta - 2), floor = job.beta < 2 ? T(job.floor) : 0;
@@ -105,7 +106,7 @@ template <class T> void weigh(T *p, T *v, const T *a, int64_t count, const mf_nm
                   : exponent == -1 ? 1 / cell
                   : exponent == -2 ? 1 / (cell * cell)
                                    : pow(cell, exponent);
-        v[i] = cell * power;
+        if (p != v) v[i] = cell * power;
         if (a) p[i] = a[i] * power;
     });
 }

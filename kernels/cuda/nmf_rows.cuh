@@ -29,13 +29,15 @@ template <class T> __global__ void moment_pieces(T *pieces, const T *x, int64_t 
     if (i == 0) *reinterpret_cast<Four<T> *>(pieces + width * width) = sums;
 }
 
+/* Eight lanes, four apart, share a sum. The grid has 8 * size threads. */
 template <class T> __global__ void add_moment_pieces(T *moments, const T *pieces, int n_pieces, int size)
 {
-    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    int lane = threadIdx.x % 32, i = (blockIdx.x * blockDim.x + threadIdx.x) / 32 * 4 + lane % 4;
     double sum = 0;
 #pragma unroll 8
-    for (int piece = 0; piece < n_pieces; piece++) sum += pieces[piece * size + i];
-    moments[i] = T(sum);
+    for (int piece = lane / 4; piece < n_pieces; piece += 8) sum += pieces[piece * size + i];
+    sum = warp_sum(sum, 32, 4);
+    if (lane < 4) moments[i] = T(sum);
 }
 
 template <class T> struct RowWork {
@@ -172,20 +174,20 @@ template <class Group, bool HALS, class T> __global__ __launch_bounds__(128) voi
         Group{work}.mix();
 }
 
-template <class Group, bool HALS, class T> void launch_groups(const RowWork<T> &work)
+template <class Group, bool HALS, class T> void launch_groups(const RowWork<T> &work, cudaStream_t stream)
 {
-    row_kernel<Group, HALS><<<unsigned(mf_ceil_div(work.rows, Group::BLOCK_ROWS)), 128>>>(work);
+    row_kernel<Group, HALS><<<unsigned(mf_ceil_div(work.rows, Group::BLOCK_ROWS)), 128, 0, stream>>>(work);
     check_launch();
 }
 
-template <bool HALS, class T> void update_rows(const RowWork<T> &work)
+template <bool HALS, class T> void update_rows(const RowWork<T> &work, cudaStream_t stream = nullptr)
 {
     if (work.width <= 64)
-        launch_groups<RowGroup<T, 16, 4, 2>, HALS>(work);
+        launch_groups<RowGroup<T, 16, 4, 2>, HALS>(work, stream);
     else if (work.width <= 256)
-        launch_groups<RowGroup<T, 32, 8, 1>, HALS>(work);
+        launch_groups<RowGroup<T, 32, 8, 1>, HALS>(work, stream);
     else
-        launch_groups<RowGroup<T, 32, MF_MAX_RANK / 32, 1>, HALS>(work);
+        launch_groups<RowGroup<T, 32, MF_MAX_RANK / 32, 1>, HALS>(work, stream);
 }
 
 } // namespace mf::nmf

@@ -69,38 +69,85 @@ template <class T> __global__ void reconstruct(T *v, Segments a, const T *x, con
 
 constexpr int ROW_WARPS = 4;
 
+/* What minimising over four components in turn needs to know of a row's entries. */
+template <class T> struct FourTerms {
+    T slopes[4], products[4][4]; /* only the lower triangle */
+
+    template <class Visit> __device__ void for_terms(Visit visit)
+    {
+#pragma unroll
+        for (int a = 0; a < 4; a++) {
+            visit(slopes[a], 5 * a + 4);
+#pragma unroll
+            for (int b = 0; b <= a; b++) visit(products[a][b], 5 * a + b);
+        }
+    }
+
+    __device__ void add(T error, Four<T> y)
+    {
+        for_terms([&](T &term, int at) { term += y.at[at / 5] * (at % 5 == 4 ? error : y.at[at % 5 % 4]); });
+    }
+
+    __device__ void sum_over_block(T (&warps)[ROW_WARPS][20])
+    {
+        for_terms([&](T &term, int at) {
+            term = warp_sum(term);
+            if (threadIdx.x % 32 == 0) warps[threadIdx.x / 32][at] = term;
+        });
+        __syncthreads();
+        for_terms([&](T &term, int at) {
+            term = 0;
+            for (int w = 0; w < ROW_WARPS; w++) term += warps[w][at];
+        });
+    }
+
+    /* Returns the moves. */
+    __device__ Four<T> minimise(Four<T> &x, T l1, T l2) const
+    {
+        Four<T> moves;
+#pragma unroll
+        for (int a = 0; a < 4; a++) {
+            T old = x.at[a], slope = slopes[a] + l1 + l2 * old, curvature = products[a][a] + l2;
+#pragma unroll
+            for (int b = 0; b < a; b++) slope += products[a][b] * moves.at[b];
+            if (curvature > 0) x.at[a] = max(old - slope / curvature, T(0));
+            moves.at[a] = x.at[a] - old;
+        }
+        return moves;
+    }
+};
+
 /* hals_on_entries: HALS where each row has its own known cells, and so tracks them in v.
  *
- * Work     A block of ROW_WARPS warps for each row. A thread keeps the same entries throughout.
+ * Work     A block of ROW_WARPS warps for each row. A thread keeps the same entries throughout, and a pass
+ *          over them serves four components.
  * Needs    v = x . y on entry.
+ * Limit    The gathers from y.
  */
 template <class T>
-__global__ void hals_on_entries(T *x, T *v, Segments a, const T *values, const T *y, int rank, int width,
-                                T l1, T l2)
+__global__ void hals_on_entries(T *x, T *__restrict__ v, Segments a, const T *values, const T *y, int rank,
+                                int width, T l1, T l2)
 {
-    __shared__ T slopes[ROW_WARPS], curvatures[ROW_WARPS];
+    __shared__ T warps[ROW_WARPS][20];
     int64_t begin = a.indptr[blockIdx.x] + threadIdx.x, end = a.indptr[blockIdx.x + 1];
-    x += int64_t(blockIdx.x) * width;
-    T move = 0;
-    for (int step = 0, last = 0; step < MF_HALS_SWEEPS * rank; step++) {
-        int f = step % rank;
-        T slope = 0, curvature = 0, old = x[f];
+    auto *mine = reinterpret_cast<Four<T> *>(x + int64_t(blockIdx.x) * width);
+    Four<T> moves = {};
+    for (int step = 0, last = 0, fours = (rank + 3) / 4; step < MF_HALS_SWEEPS * fours; step++) {
+        int at = step % fours;
+        Four<T> factors = mine[at];
+        FourTerms<T> terms = {};
 #pragma unroll 4
         for (int64_t j = begin; j < end; j += 32 * ROW_WARPS) {
-            const T *row = y + int64_t(a.indices[j]) * width;
-            T cell = v[j] + move * row[last];
-            slope += (cell - values[j]) * row[f];
-            curvature += row[f] * row[f];
+            auto *other = reinterpret_cast<const Four<T> *>(y + int64_t(a.indices[j]) * width);
+            Four<T> moved = other[last];
+            T cell = v[j];
+            for (int i = 0; i < 4; i++) cell += moves.at[i] * moved.at[i];
+            terms.add(cell - values[j], other[at]);
             v[j] = cell;
         }
-        slope = warp_sum(slope), curvature = warp_sum(curvature);
-        if (threadIdx.x % 32 == 0) slopes[threadIdx.x / 32] = slope, curvatures[threadIdx.x / 32] = curvature;
-        __syncthreads();
-        slope = l1 + l2 * old, curvature = l2;
-        for (int w = 0; w < ROW_WARPS; w++) slope += slopes[w], curvature += curvatures[w];
-        T best = curvature > 0 ? max(old - slope / curvature, T(0)) : old;
-        if (threadIdx.x == 0) x[f] = best;
-        move = best - old, last = f;
+        terms.sum_over_block(warps);
+        moves = terms.minimise(factors, l1, l2), last = at;
+        if (threadIdx.x == 0) mine[at] = factors;
         __syncthreads();
     }
 }
@@ -115,7 +162,7 @@ template <class T> class SparseMatrix : public Matrix<T>
         size_t size = mf_max(sides_[0].rows.size(), sides_[1].rows.size()) * width;
         n_ = Buffer<T>(size);
         v_ = Buffer<T>(sides_[0].values.size());
-        if (mf_nmf_source_of(&job) != MF_D_FROM_GRAM) p_ = Buffer<T>(v_.size());
+        if (mf_nmf_source_of(&job) > MF_D_FROM_SUMS) p_ = Buffer<T>(v_.size());
         if (job.skips_absent) d_ = Buffer<T>(size);
         if (mf_nmf_source_of(&job) == MF_D_FROM_ALL_CELLS)
             zeros_ = std::make_unique<DenseMatrix<T>>(dev, job, width);
@@ -126,8 +173,9 @@ template <class T> class SparseMatrix : public Matrix<T>
     Gradient<T> gradient(mf_side side, const T *x, const T *y) override
     {
         form_entries(side, x, y);
-        weigh<T>(p_.get(), v_.get(), sides_[side].values.get(), v_.size(), job_);
-        Gradient<T> terms = {weighted(n_, side, p_, y), {}};
+        Buffer<T> &p = mf_nmf_source_of(&job_) == MF_D_FROM_SUMS ? v_ : p_;
+        weigh<T>(p.get(), v_.get(), sides_[side].values.get(), v_.size(), job_);
+        Gradient<T> terms = {weighted(n_, side, p, y), {}};
         if (job_.skips_absent) terms.d = weighted(d_, side, v_, y);
         if (zeros_) terms.d = zeros_->gradient(side, x, y).d;
         return terms;
