@@ -42,14 +42,19 @@ MF_INLINE double mf_nmf_entry_divergence(double a, double v, const mf_nmf_job *j
     return mf_nmf_divergence(a, v, job->beta, job->floor) - as_zero;
 }
 
-/* The multiplicative update. Its exponent is the largest at which the loss provably cannot rise. A factor
- * that has all but vanished becomes 0, before its products turn denormal and slow. */
+/* A smaller factor becomes 0, before its products turn denormal and slow. */
+MF_INLINE double mf_nmf_least_factor(const mf_nmf_job *job)
+{
+    return job->precision == MF_FP64 ? 1e-150 : 1e-18;
+}
+
+/* The multiplicative update. Its exponent is the largest at which the loss provably cannot rise. */
 MF_INLINE double mf_nmf_multiplied(double x, double n, double d, const mf_nmf_job *job)
 {
     double gamma = job->beta < 1 ? 1 / (2 - job->beta) : job->beta > 2 ? 1 / (job->beta - 1) : 1;
     d += job->l1 + job->l2 * x;
     x = d > 0 && x > 0 ? x * mf_nmf_power(n / d, gamma) : 0;
-    return x < (job->precision == MF_FP64 ? 1e-150 : 1e-18) ? 0 : x;
+    return x < mf_nmf_least_factor(job) ? 0 : x;
 }
 
 /* Where D comes from. */

@@ -108,6 +108,10 @@ static void weigh(real *restrict p, real *restrict v, const real *restrict a, in
     double beta = job->beta;
     real floor = beta < 2 ? (real)job->floor : 0;
     FOR_ALL(v[j] = v[j] < floor ? floor : v[j]);
+    if (mf_nmf_source_of(job) == MF_D_FROM_SUMS) { /* D needs no weights */
+        FOR_ALL(p[j] = a[j] / v[j]);
+        return;
+    }
     if (beta == 1)
         FOR_ALL(p[j] = 1 / v[j]);
     else if (beta == 0)
@@ -120,6 +124,20 @@ static void weigh(real *restrict p, real *restrict v, const real *restrict a, in
         FOR_ALL(p[j] = (real)mf_nmf_power(v[j], beta - 2));
     FOR_ALL(v[j] *= p[j]);
     if (a) FOR_ALL(p[j] *= a[j]);
+}
+
+/* mf_nmf_multiplied, on n factors. Where its exponent is 1, it is spelled so that it runs on vectors. */
+static void multiply_factors(real *restrict x, const real *numerators, real *restrict d, int n,
+                             const mf_nmf_job *job)
+{
+    if (job->beta < 1 || job->beta > 2) {
+        FOR_ALL(x[j] = (real)mf_nmf_multiplied(x[j], numerators[j], d[j], job));
+        return;
+    }
+    real l1 = (real)job->l1, l2 = (real)job->l2, least = (real)mf_nmf_least_factor(job);
+    FOR_ALL(d[j] += l1 + l2 * x[j]);
+    FOR_ALL(x[j] = x[j] * numerators[j] / d[j]);
+    FOR_ALL(x[j] = ((d[j] > 0) & !(x[j] < least)) ? x[j] : 0);
 }
 
 /* to[j][i] = from[i][j], in squares that suit the cache. */

@@ -33,9 +33,16 @@ typedef struct {
     const real *y;
     real *d;     /* [BLOCK * width] */
     real *v, *p; /* [BLOCK * TILE] */
+    int down;    /* between their rows */
 } block;
 
 typedef void block_work(const solver *s, const block *b, const void *context);
+
+/* The distance between the rows of a panel, and of a tile: a short side does not pay for whole ones. */
+static int tile_width(const solver *s, mf_side fixed)
+{
+    return (int)mf_min(TILE, mf_round_up(s->job.rows[fixed], LANES));
+}
 
 static void for_each_block(const solver *s, mf_side side, block_work *work, const void *context)
 {
@@ -48,7 +55,8 @@ static void for_each_block(const solver *s, mf_side side, block_work *work, cons
                    (int)mf_min(size, rows - first),
                    .x = s->factors[side] + first * width,
                    .n = s->numerators + first * width,
-                   .y = s->factors[!side]};
+                   .y = s->factors[!side],
+                   .down = tile_width(s, !side)};
         b.d = s->scratch + omp_get_thread_num() * s->scratch_size;
         b.v = b.d + BLOCK * width;
         b.p = b.v + BLOCK * TILE;
@@ -90,15 +98,16 @@ static void make_panels(solver *s, mf_side fixed)
 {
 #pragma omp parallel for
     for (int64_t j = 0; j < s->job.rows[fixed]; j += TILE)
-        transpose(s->panels + j * s->job.rank, TILE, s->factors[fixed] + j * s->width, s->width,
-                  mf_min(TILE, s->job.rows[fixed] - j), s->job.rank);
+        transpose(s->panels + j * s->job.rank, tile_width(s, fixed), s->factors[fixed] + j * s->width,
+                  s->width, mf_min(TILE, s->job.rows[fixed] - j), s->job.rank);
 }
 
 /* b->v = the tile of V that starts at column j. Returns its number of columns. */
 static int form_tile(const solver *s, const block *b, int64_t j)
 {
-    clear(b->v, b->count * TILE);
-    add_product(b->v, (strided){b->x, s->width, 1}, s->panels + j * s->job.rank, b->count, TILE, s->job.rank);
+    clear(b->v, b->count * b->down);
+    add_product(b->v, (strided){b->x, s->width, 1}, s->panels + j * s->job.rank, b->count, b->down,
+                s->job.rank);
     return (int)mf_min(TILE, s->job.rows[!b->side] - j);
 }
 
@@ -115,10 +124,11 @@ static void add_tiles(const solver *s, const block *b)
     for (int64_t j = 0; j < s->job.rows[!b->side]; j += TILE) {
         int n = form_tile(s, b, j);
         for (int i = 0; i < b->count; i++)
-            weigh(b->p + i * TILE, b->v + i * TILE, cells(s, b, i, j), n, &s->job);
-        if (s->job.dense) add_product(b->n, (strided){b->p, TILE, 1}, b->y + j * width, b->count, width, n);
+            weigh(b->p + i * b->down, b->v + i * b->down, cells(s, b, i, j), n, &s->job);
+        if (s->job.dense)
+            add_product(b->n, (strided){b->p, b->down, 1}, b->y + j * width, b->count, width, n);
         if (s->job.beta != 1)
-            add_product(b->d, (strided){b->v, TILE, 1}, b->y + j * width, b->count, width, n);
+            add_product(b->d, (strided){b->v, b->down, 1}, b->y + j * width, b->count, width, n);
     }
 }
 
@@ -167,12 +177,10 @@ static void update_by_mu(const solver *s, const block *b, const void *context)
         if (forms_tiles(&job)) add_tiles(s, b);
         if (!job.dense) add_entries(s, b, false);
     }
-    for (int i = 0; i < b->count; i++) {
-        const real *n = b->n + i * width,
-                   *d = source == MF_D_FROM_SUMS ? s->gram + width * width : b->d + i * width;
-        real *x = b->x + i * width;
-        for (int f = 0; f < job.rank; f++) x[f] = (real)mf_nmf_multiplied(x[f], n[f], d[f], &job);
-    }
+    for (int i = 0; source == MF_D_FROM_SUMS && i < b->count; i++)
+        for (int f = 0; f < width; f += LANES)
+            *(lanes *)(b->d + i * width + f) = *(lanes *)(s->gram + width * width + f);
+    multiply_factors(b->x, b->n, b->d, (int)(b->count * width), &job);
 }
 
 static void update_by_hals(const solver *s, const block *b, const void *context)
@@ -253,7 +261,7 @@ static void take_row_losses(const solver *s, const block *b, const void *context
     for (int64_t j = 0; forms_tiles(&s->job) && j < s->job.rows[MF_ITEM_SIDE]; j += TILE) {
         int n = form_tile(s, b, j);
         for (int i = 0; i < b->count; i++)
-            losses[i] += divergence_of_cells(cells(s, b, i, j), b->v + i * TILE, n, &s->job);
+            losses[i] += divergence_of_cells(cells(s, b, i, j), b->v + i * b->down, n, &s->job);
     }
     const mf_nmf_rows *a = &s->job.sparse[MF_USER_SIDE];
     for (int i = 0; !s->job.dense && i < b->count; i++) {
