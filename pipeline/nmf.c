@@ -2,8 +2,8 @@
 #include "base/dense.h"
 #include "pipeline/nmf_start.h"
 
-enum { CHECK_INTERVAL = 10 };
-static const double MOMENTUM = 0.5;
+enum { CHECK_INTERVAL = 10, TRIAL_EPOCHS = 10 };
+static const double MOMENTUM = 0.5, SHARE_OF_NOISE = 0.2;
 
 typedef struct {
     mf_fit fit;
@@ -51,6 +51,35 @@ static mf_status prepare(mf_nmf_problem *p, const mf_fit *fit, mf_error *err)
     return mf_nmf_problem_open(p, fit->compute, err);
 }
 
+/* The items go first, as H does in Lee and Seung's paper. Momentum pays only while the other side moves. */
+static mf_status run_epoch(nmf_state *n, int32_t epoch, mf_error *err)
+{
+    const mf_train_settings *s = n->fit.settings;
+    double momentum = epoch > 1 && s->update == MF_UPDATE_BOTH ? MOMENTUM : 0;
+    for (int side = MF_ITEM_SIDE; side >= MF_USER_SIDE; side--)
+        if (mf_train_updates(s, side))
+            MF_TRY(n->problem.operations->update(
+                n->problem.solver, &(mf_nmf_half){side, s->solver == MF_SOLVER_HALS, momentum}, err));
+    return MF_OK;
+}
+
+/* Without a penalty, HALS fits a row's few known cells with huge factors, and fills the unknown ones with
+ * nonsense. Lambda shrinks every singular value by that much, so it is set to a share of the largest that the
+ * errors of a short trial would have as noise. Data without noise thus stays all but unpenalised. */
+static mf_status choose_lambda(nmf_state *n, mf_error *err)
+{
+    mf_nmf_problem *p = &n->problem;
+    mf_nmf_loss loss;
+    for (int32_t epoch = 1; epoch <= TRIAL_EPOCHS; epoch++) MF_TRY(run_epoch(n, epoch, err));
+    MF_TRY(p->operations->loss(p->solver, &loss, err));
+    double scale = p->root * p->root, squares = 2 * loss.divergence;
+    double noise = sqrt(squares / p->job.rows[MF_USER_SIDE]) + sqrt(squares / p->job.rows[MF_ITEM_SIDE]);
+    n->fit.settings->lambda = isnormal(noise) ? mf_tidy(SHARE_OF_NOISE * noise * scale) : 0;
+    p->job.l2 = n->fit.settings->lambda / scale;
+    MF_TRY(mf_nmf_problem_open(p, p->compute, err));
+    return mf_nmf_problem_load(p, err);
+}
+
 static mf_status begin(void *state, const mf_fit *fit, mf_error *err)
 {
     nmf_state *n = state;
@@ -63,20 +92,15 @@ static mf_status begin(void *state, const mf_fit *fit, mf_error *err)
         return mf_fail(err, MF_EUSAGE, "--solver hals needs beta 2, and beta is %g; use --solver mu",
                        s->beta);
     MF_TRY(prepare(&n->problem, fit, err));
-    return mf_nmf_start(&n->problem, fit, err);
+    MF_TRY(mf_nmf_start(&n->problem, fit, err));
+    bool needs_lambda =
+        n->problem.job.skips_absent && s->solver == MF_SOLVER_HALS && s->update == MF_UPDATE_BOTH;
+    return needs_lambda && s->lambda < 0 ? choose_lambda(n, err) : MF_OK;
 }
 
-/* The items go first, as H does in Lee and Seung's paper. Momentum pays only while the other side moves. */
 static mf_status step(void *state, mf_epoch_record *record, mf_error *err)
 {
-    nmf_state *n = state;
-    const mf_train_settings *s = n->fit.settings;
-    double momentum = record->epoch > 1 && s->update == MF_UPDATE_BOTH ? MOMENTUM : 0;
-    for (int side = MF_ITEM_SIDE; side >= MF_USER_SIDE; side--)
-        if (mf_train_updates(s, side))
-            MF_TRY(n->problem.operations->update(
-                n->problem.solver, &(mf_nmf_half){side, s->solver == MF_SOLVER_HALS, momentum}, err));
-    return MF_OK;
+    return run_epoch(state, record->epoch, err);
 }
 
 /* fp16 disturbs a cell by about 2e-4 / sqrt(rank) of its size. That adds 0.02% to an error of 50 times as

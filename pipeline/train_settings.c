@@ -1,5 +1,6 @@
 #include "pipeline/train_settings.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -188,7 +189,8 @@ void mf_train_settings_inherit(mf_train_settings *s, const mf_model *model)
         const char *text = mf_model_setting(model, row->flag);
         if (!text || !row->in_objective || !(row->algorithms >> s->algorithm & 1) || is_set(s, row)) continue;
         double value = row->names ? mf_choice_of(row->names, text) : strtod(text, NULL);
-        if (row->is_signed ? fabs(value) <= LARGEST_BETA : value >= 0 && value <= INT32_MAX)
+        if (row->is_signed ? fabs(value) <= LARGEST_BETA
+                           : value >= 0 && value <= (row->is_real ? FLT_MAX : (double)INT32_MAX))
             set_value(s, row, value);
     }
 }
