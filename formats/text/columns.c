@@ -116,7 +116,8 @@ static mf_status choose_by_position(const choice *c, mf_error *err)
     if (d->width > MF_ROLES)
         return mf_sample_fail(c->sample, c->place, err,
                               "has %d columns and no header, so their meaning is not known; " GIVE_COLUMNS
-                              ", or --from adjacency if each line is a user and its items",
+                              ", or --from table if it is a dense matrix, or --from adjacency if each line "
+                              "is a user and its items",
                               d->width);
     for (int column = 0; column < d->width; column++) d->columns[column] = column;
     MF_TRY(check_axis(c, MF_ROLE_USER, err));
@@ -190,8 +191,9 @@ static mf_status fill_axes(const choice *c, mf_error *err)
         bool first_is_id = first && mf_column_names_match(mf_cell(c->header, 0), (mf_text){"id", 2});
         if (column == d->width || (n_unknown != n_missing && !is_usual) || first_is_id)
             return mf_sample_fail(c->sample, c->place, err,
-                                  "no name in '%s' says which column is the %s; " GIVE_COLUMNS,
-                                  mf_excerpt_of(c->header->text).text, mf_role_names[role]);
+                                  "no name in '%s' says which column is the %s; " GIVE_COLUMNS "%s",
+                                  mf_excerpt_of(c->header->text).text, mf_role_names[role],
+                                  d->width > MF_ROLES ? ", or --from table if it is a dense matrix" : "");
         d->columns[role] = column;
         MF_TRY(check_axis(c, role, err));
         doubt(c, role);

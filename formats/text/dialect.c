@@ -265,7 +265,8 @@ static mf_status check_sample(const mf_sample *s, mf_error *err)
     if (s->n_rows == 0) return refuse_empty(s, "no rows", err);
     if (s->width > MF_MAX_COLUMNS)
         return mf_sample_fail(s, &s->rows[first_full_row(s)], err,
-                              "has more than the limit of %d columns; give --from adjacency if each line is "
+                              "has more than the limit of %d columns; give --from table if it is a dense "
+                              "matrix, or --from adjacency if each line is "
                               "a user and its items",
                               MF_MAX_COLUMNS);
     if (s->width > 0) return MF_OK;

@@ -55,6 +55,11 @@ def test_spellings_of_a_table(run, text, flags, users, items):
     )
 
 
+@pytest.mark.parametrize("text", ["1,2,3,4,5,6\n" * 3, "gene,a,b,c,d,e\ng,1,2,3,4,5\n", "1," * 2000 + "1\n"])
+def test_a_table_read_as_entries_names_the_flag(run, text):
+    assert b"--from table" in run("mf-convert", "-o", "a.mf", stdin=text.encode(), status=1).stderr
+
+
 def test_gaps(run):
     read_table(run, ",2,NA\n,,\nnan,0,1\n")
     np.testing.assert_array_equal(File.read("a.mf").arrays["values"], [[NAN, 2, NAN], [NAN] * 3, [NAN, 0, 1]])
