@@ -89,6 +89,26 @@ def test_a_model_of_format_1_opens_whole(run):
     assert (info["users"], info["items"], info["rank"], info["range"]) == (3, 3, 2, {"min": -1, "max": 4.5})
 
 
+@pytest.mark.parametrize(("name", "dtype"), [("dense.mf", "f4"), ("dense-fp64.mf", "f8")])
+def test_dense_matrices_of_format_1_open_whole(run, name, dtype):
+    assert_follows_the_profile(FIXTURES / name)
+    lines = run("mf-convert", FIXTURES / name, "--to", "table").stdout.splitlines()
+    assert lines[1:] == (FIXTURES / "table.csv").read_bytes().replace(b",,", b",NaN,").splitlines()[1:]
+    want = np.genfromtxt(FIXTURES / "table.csv", dtype, delimiter=",")[1:, 1:]
+    np.testing.assert_array_equal(File.read(FIXTURES / name).arrays["values"], want, strict=True)
+
+
+def test_a_model_in_fp64_of_format_1_opens_whole(run):
+    model, matrix = FIXTURES / "nmf-fp64.mf", FIXTURES / "dense-fp64.mf"
+    assert_follows_the_profile(model)
+    run("mf-convert", model, "--to", "npy", "-o", "d")
+    w, h = (np.load(f"d/{axis}_factors.npy") for axis in ("user", "item"))
+    np.testing.assert_array_equal(w, File.read(model).arrays["user_factors"].astype("f8"), strict=True)
+    a = File.read(matrix).arrays["values"]
+    want = np.sqrt(np.nansum((a - w @ h.T) ** 2) / np.nansum(a**2))
+    assert json.loads(run("mf-eval", model, matrix, "--json").stdout)["relative_error"] == pytest.approx(want)
+
+
 def test_a_later_minor_version_with_unknown_arrays_is_read(run):
     file = File.read(FIXTURES / "csr.mf")
     file.metadata.update(version="1.9", novelty="yes")
