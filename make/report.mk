@@ -16,7 +16,8 @@ mf_report = mf-report $(call mf_path,model.mf) --title $(call mf_quote,$(mf_DATA
 
 # The stages behind this page, as LABEL:STAGE. OUT may also hold the times of others, from earlier runs.
 mf_timed := convert:convert $(if $(mf_TEST),convert-test:convert_test) $(if $(mf_FILTER_FLAGS),filter:filter) \
-    $(if $(mf_unsplit),,split:split) group:group train:train $(if $(mf_test),evaluate:measure)
+    $(if $(mf_unsplit),,split:split) $(if $(filter grouped.mf,$(mf_trained_on)),group:group) \
+    train:train $(if $(mf_test),evaluate:measure)
 
 # A longer sweep changes its table, even when it leaves the choice alone.
 $(call mf_target,report.html): $(call mf_target,model.mf $(mf_rated) $(mf_metrics) $(mf_choice)) \

@@ -1,7 +1,8 @@
 # The results of tune's trials as CSV. Of equal points, the first is chosen.
 FNR == 1 { n++ }
 { value[n, $1] = $2 }
-metric == "" && $1 ~ /^(rmse|ndcg@.*)$/ { metric = $1 }
+# RMSE cannot judge a model that fits absent entries as zeros.
+metric == "" && ($1 ~ /^ndcg@/ || ($1 == "rmse" && value[n, "settings.missing"] != "zero")) { metric = $1 }
 
 function fail(message) {
     print "tune: " message | "cat >&2"

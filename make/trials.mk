@@ -4,7 +4,7 @@ mf_trials := bash $(call mf_quote,$(mf_root)/make/trials.sh)
 
 # $(call mf_trial,NAME,TRAIN,TEST,FLAGS,AT) is the command. The folder NAME.tmp lasts as long as it runs.
 mf_trial = $(mf_prefix)mf-train -q $(call mf_path,$2)$4$(mf_fit_flags) -o $(call mf_path,$1.tmp/model.mf) && \
-    $(mf_prefix)mf-info --json $(call mf_path,$1.tmp/model.mf) && \
+    $(mf_prefix)mf-info --json --top 0 $(call mf_path,$1.tmp/model.mf) && \
     $(mf_prefix)$(call mf_evaluation,$1.tmp/model.mf,$3,$2,$5) -q --json
 
 # Make shows its -j only to recipes. Without a number, any number of jobs may run.

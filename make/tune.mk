@@ -7,8 +7,8 @@ mf_check_list = $(foreach mf_w,$(filter-out auto,$(call mf_list,$1)),$(if $(call
 mf_digits := 0 1 2 3 4 5 6 7 8 9
 
 mf_algos := $(or $(call mf_list,ALGOS),$(mf_ALGO),auto)
-mf_rank_list := $(or $(call mf_list,RANKS),$(mf_RANK),16 32 64 128)
-mf_with_lambda := sgd als ials
+mf_rank_list := $(or $(call mf_list,RANKS),$(mf_RANK),$(if $(filter-out nmf,$(mf_algos)),16 32 64 128,2 4 8 16 32))
+mf_with_lambda := sgd als ials nmf
 mf_lambdas = $(or $(and $(filter $1,$(mf_with_lambda)),$(or $(call mf_list,LAMBDAS_$1),$(call mf_list,LAMBDAS))),auto)
 
 $(call mf_check_list,ALGOS,algorithms such as sgd,a b c d e f g h i j k l m n o p q r s t u v w x y z)

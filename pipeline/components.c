@@ -14,9 +14,9 @@ static json_t *describe_id(mf_text id)
     return text;
 }
 
-static json_t *describe_top(const mf_model_side *side, int64_t rank, int f, int top)
+int mf_component_leaders(int32_t *best, const mf_model_side *side, int64_t rank, int f, int top)
 {
-    int32_t best[MF_MOST_TOP + 1], count = 0;
+    int count = 0;
     for (int32_t row = 0; row < side->ids.count; row++) {
         float factor = side->factors[row * rank + f];
         if (factor <= 0) continue;
@@ -25,6 +25,13 @@ static json_t *describe_top(const mf_model_side *side, int64_t rank, int f, int 
         best[at] = row;
         count += count < top;
     }
+    return count;
+}
+
+static json_t *describe_top(const mf_model_side *side, int64_t rank, int f, int top)
+{
+    int32_t best[MF_MOST_TOP + 1];
+    int count = mf_component_leaders(best, side, rank, f, top);
     json_t *ids = json_array();
     for (int i = 0; i < count; i++) {
         if (json_array_append_new(ids, describe_id(mf_ids_get(&side->ids, best[i]))) == 0) continue;

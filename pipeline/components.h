@@ -8,8 +8,12 @@
 
 enum { MF_MOST_TOP = 1000 };
 
-/* An array with {"users": [ID...], "items": [ID...]} for each component: the `top` rows with the largest
- * factors above 0, the largest first. NULL if memory fails. */
+/* Lists up to `top` rows whose factor f is above 0, the largest first, and returns how many. `best` has room
+ * for one more. */
+int mf_component_leaders(int32_t *best, const mf_model_side *side, int64_t rank, int f, int top);
+
+/* An array with the leaders of each component, as {"users": [ID...], "items": [ID...]}. NULL if memory fails.
+ */
 json_t *mf_describe_components(const mf_model *model, int top);
 
 #endif

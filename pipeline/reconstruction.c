@@ -4,6 +4,11 @@
 #include "pipeline/nmf_problem.h"
 #include "pipeline/train_settings.h"
 
+bool mf_model_fits_zeros(const mf_model *model)
+{
+    return mf_choice_of(mf_missing_names, mf_model_setting(model, "missing")) == MF_MISSING_ZERO;
+}
+
 static mf_status take_factors(mf_nmf_problem *p, const mf_model *model, const mf_matrix *m, mf_error *err)
 {
     int32_t *map = MF_NEW(&p->pool, int32_t, mf_max(m->users.count, m->items.count));

@@ -1,6 +1,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "base/dense.h"
 #include "base/numbers.h"
 #include "formats/matrix_file.h"
 #include "formats/metric_table.h"
@@ -26,7 +27,7 @@ static const mf_option table[] = {
      "measure ranking, without each user's items in this matrix; repeatable", .argument = "FILE"},
     {"no-seen", MF_OPT_FLAG, offsetof(options, no_seen), "measure ranking over all items", .letter = 0},
     {"rank-if-needed", MF_OPT_FLAG, offsetof(options, if_needed),
-     "measure ranking only if there is no RMSE to measure", .letter = 0},
+     "measure ranking only if RMSE cannot judge the model", .letter = 0},
     {"at", MF_OPT_TEXT, offsetof(options, at), "the list lengths to measure (default: 10,20)",
      .argument = "K,..."},
     {"relevant", MF_OPT_REAL, offsetof(options, relevant),
@@ -80,7 +81,8 @@ static mf_status read_inputs(state *s, const options *opt, mf_error *err)
     bool has_values = s->test.value_kind != MF_VALUES_NONE;
     if (s->test.n_entries == 0)
         return mf_fail(err, MF_EDATA, "%s: has no entries; hold out a larger share", name);
-    if (opt->if_needed && mf_errors_apply(&s->model, &s->test)) s->cutoffs.count = 0;
+    if (opt->if_needed && mf_errors_apply(&s->model, &s->test) && !mf_model_fits_zeros(&s->model))
+        s->cutoffs.count = 0;
     if (!s->cutoffs.count && !mf_errors_apply(&s->model, &s->test) &&
         s->model.score_kind != MF_SCORE_RECONSTRUCTION)
         return mf_fail(err, MF_EUSAGE, "%s, so only ranking can be measured; " ASK_FOR_SEEN,
@@ -116,6 +118,12 @@ static mf_status measure_reconstruction(state *s, mf_error *err)
     static const char *const no_baselines[] = {NULL};
     mf_reconstruction_report r;
     mf_metric_table *t = &s->results;
+    if (mf_model_fits_zeros(&s->model)) {
+        if (mf_errors_apply(&s->model, &s->test) && !mf_matrix_is_complete(&s->test))
+            mf_say("the model fits absent entries as zeros, and RMSE and MAE leave those out; judge it by %s",
+                   s->seen.count ? "ranking" : "relative_error");
+        if (s->seen.count) return MF_OK; /* the seen cells would count as zeros */
+    }
     MF_TRY(mf_evaluate_reconstruction(&r, &s->compute, &s->model, &s->test, err));
     if (isfinite(r.relative_error))
         t->metrics[t->n_metrics++] = (mf_metric){"relative_error", r.relative_error, no_baselines, {0}};

@@ -45,9 +45,9 @@ static void write_verdict(mf_page *page, json_t *eval, const char *metric)
     mf_page_markup(page, "</span>");
 }
 
-void mf_tile_metric(mf_page *page, json_t *eval)
+void mf_tile_metric(mf_page *page, json_t *eval, bool prefers_ranking)
 {
-    const char *metric = first_metric(eval, false), *key;
+    const char *metric = prefers_ranking ? NULL : first_metric(eval, false), *key;
     json_t *value;
     json_object_foreach (eval, key, value)
         if (!metric && strncmp(key, "ndcg@", strlen("ndcg@")) == 0) metric = key;

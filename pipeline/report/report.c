@@ -1,6 +1,7 @@
 #include "pipeline/report/report.h"
 
 #include "formats/model_file.h"
+#include "pipeline/reconstruction.h"
 #include "pipeline/report/sections.h"
 
 static const mf_record_kind log_kind = {"mf-train --log", (const char *const[]){"epoch", "seconds", NULL},
@@ -55,7 +56,7 @@ static void write_header(state *s, const char *title)
     mf_page_markup(page, "<header><p>mfkit %s report</p>", MF_VERSION);
     mf_page_element(page, "h1", title);
     mf_page_markup(page, "<div class=\"cards tiles\">\n");
-    if (s->eval) mf_tile_metric(page, json_array_get(s->eval, 0));
+    if (s->eval) mf_tile_metric(page, json_array_get(s->eval, 0), mf_model_fits_zeros(model));
     mf_page_markup(page, "<div><p>algorithm</p>");
     mf_page_element(page, "b", model->algorithm);
     mf_page_markup(page, "<p>at rank %d</p></div>\n", model->rank);
@@ -72,6 +73,7 @@ static mf_status write_page(state *s, mf_output *out, const mf_report_request *r
     write_header(s, r->title);
     if (s->data) MF_TRY(mf_section_data(page, &s->pool, s->data, err));
     MF_TRY(mf_section_training(page, &s->pool, &s->model, s->log, err));
+    if (s->model.score_kind == MF_SCORE_RECONSTRUCTION) mf_section_components(page, &s->model);
     if (s->eval) mf_section_metrics(page, json_array_get(s->eval, 0));
     if (s->sweep) MF_TRY(mf_error_at(mf_section_sweep(page, s->sweep, err), r->sweep, err));
     if (s->times) mf_section_times(page, s->times);

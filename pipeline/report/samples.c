@@ -1,11 +1,12 @@
-/* Recommendations for a few users, beside what those users have. */
+/* The sections that list IDs: recommendations for a few users, and the leaders of each component. */
 #include <stdlib.h>
 
 #include "base/numbers.h"
+#include "pipeline/components.h"
 #include "pipeline/ranker.h"
 #include "pipeline/report/sections.h"
 
-enum { MOST_USERS = 3, LIST_LENGTH = 8, LONGEST_ID = 200 };
+enum { MOST_USERS = 3, MOST_COMPONENTS = 48, LIST_LENGTH = 8, LONGEST_ID = 200 };
 
 typedef struct {
     mf_page *page;
@@ -119,4 +120,33 @@ mf_status mf_section_samples(mf_page *page, mf_pool *pool, const mf_model *model
     mf_compute_close(&compute);
     mf_page_markup(page, MF_END_SECTION);
     return status;
+}
+
+static void write_leaders(mf_page *page, const char *axis, const mf_model_side *side, int32_t rank, int f)
+{
+    int32_t rows[LIST_LENGTH + 1];
+    int count = mf_component_leaders(rows, side, rank, f, LIST_LENGTH);
+    mf_page_markup(page, "<tr><td>%s</td><td class=\"text\">", axis);
+    for (int i = 0; i < count; i++) {
+        if (i) mf_page_markup(page, ", ");
+        write_id(page, &side->ids, rows[i]);
+    }
+    mf_page_markup(page, "</td></tr>\n");
+}
+
+void mf_section_components(mf_page *page, const mf_model *model)
+{
+    mf_page_markup(
+        page,
+        MF_SECTION(
+            "components",
+            "Components") "<p>The users (rows) and items (columns) with the largest factors.%s</p>" MF_CARDS,
+        model->rank > MOST_COMPONENTS ? " mf-info lists the later components too." : "");
+    for (int f = 0; f < mf_min(model->rank, MOST_COMPONENTS); f++) {
+        mf_page_markup(page, "<div><h3>Component %d</h3><table>", f + 1);
+        write_leaders(page, "users", &model->users, model->rank, f);
+        write_leaders(page, "items", &model->items, model->rank, f);
+        mf_page_markup(page, "</table></div>\n");
+    }
+    mf_page_markup(page, MF_END_SECTION);
 }

@@ -17,10 +17,14 @@ MF_MUST_USE mf_status mf_section_data(mf_page *page, mf_pool *pool, const mf_mat
 MF_MUST_USE mf_status mf_section_training(mf_page *page, mf_pool *pool, const mf_model *model, json_t *log,
                                           mf_error *err);
 
-void mf_tile_metric(mf_page *page, json_t *eval); /* the leading metric, for the top of the page */
+/* The leading metric, for the top of the page. */
+void mf_tile_metric(mf_page *page, json_t *eval, bool prefers_ranking);
 void mf_section_metrics(mf_page *page, json_t *eval);
 MF_MUST_USE mf_status mf_section_sweep(mf_page *page, json_t *points, mf_error *err);
 void mf_section_times(mf_page *page, json_t *stages);
+
+/* The leading users and items of each component of an nmf model. */
+void mf_section_components(mf_page *page, const mf_model *model);
 
 /* `data`, which may be NULL, gives the users' own entries. */
 MF_MUST_USE mf_status mf_section_samples(mf_page *page, mf_pool *pool, const mf_model *model,

@@ -94,7 +94,7 @@ static mf_status draw_log(mf_page *page, mf_pool *pool, const mf_model *model, c
     if (n_switches) {
         mf_page_markup(page, "</div>" MF_CARDS);
         list_switches(page, log);
-    } else if (precision && strcmp(precision, "mixed") == 0) {
+    } else if (precision && strcmp(precision, "mixed") == 0 && model->score_kind != MF_SCORE_RECONSTRUCTION) {
         mf_page_markup(page, "<div><h3>%s</h3><p>None: every group stayed in fp16.</p></div>\n",
                        switches.title);
     }

@@ -136,3 +136,18 @@ END
     make clean
     [ -z "$(ls -A out)" ]
 }
+
+@test "nmf is tuned on a table by its gaps, and on counts by ranking; its rows keep their order" {
+    awk 'BEGIN { print "id,a,b,c,d,e,f,g,h"
+                 for (i = 1; i <= 60; i++) { printf "rank %d", i
+                     for (j = 1; j <= 8; j++) printf ",%d", (i % 5) * (j % 3) + (i % 7) * (9 - j); print "" } }' >t.csv
+    trials "nmf_1_0.01 nmf_2_0.01" tune report DATA=t.csv CONVERT_FLAGS="--from table" ALGO=nmf EPOCHS=50 RANKS=1,2 \
+        LAMBDAS_nmf=0.01
+    [ "$(cat out/tune/choice.txt)" = "--algo nmf -k 2 --lambda 0.01" ]
+    holds "$(field relative_error <out/eval.json) < 0.05"
+    grep -q 'Component 2.*<bdi>rank ' out/report.html
+    [ "$(mf-convert out/model.mf --to npy -o factors && cat factors/user_ids.txt)" = "$(tail -n +2 t.csv | cut -d, -f1)" ]
+
+    trials "nmf_2_auto nmf_3_auto" tune OUT=counts ALGO=nmf RANKS=2,3
+    grep -q '^algo,rank,lambda,ndcg@10,' counts/tune/sweep.csv
+}

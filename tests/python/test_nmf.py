@@ -209,10 +209,32 @@ def test_gaps_in_a_table_are_filled_in(run, flags):
     assert evaluate(run)["relative_error"] == pytest.approx(error(np.nan_to_num(a), w, h), rel=1e-6)
 
 
+def test_rows_with_few_known_cells_are_not_filled_with_nonsense(run):
+    whole = planted(300, 200, noise=1)
+    shares = 0.3 * np.random.default_rng(6).random((300, 1)) ** 2 + 0.02
+    convert(run, np.where(np.random.default_rng(7).random(whole.shape) < shares, whole, np.nan))
+    assert error(whole, *train(run, "-k", 6, "--lambda", 0, "--epochs", 200)) > 1
+    assert error(whole, *train(run, "-k", 6, "--epochs", 200)) < 0.5
+    chosen = File.read("model.mf").metadata["setting.lambda"]
+    train(run, "-k", 6, "--lambda", chosen, "--epochs", 200, model="again.mf")
+    assert Path("again.mf").read_bytes() == Path("model.mf").read_bytes()
+
+
+def test_a_model_of_zeros_is_judged_by_ranking_on_held_out_entries(run):
+    a = planted()
+    convert(run, scipy.sparse.csr_array(np.where(a > 2, a, 0)))
+    run("mf-split", "a.mf", "--train-out", "train.mf", "--test-out", "test.mf")
+    for missing in ("zero", "skip"):
+        train(run, "-k", 4, "--missing", missing, matrix="train.mf")
+        result = run("mf-eval", "model.mf", "test.mf", "--seen", "train.mf", "--rank-if-needed", "--json")
+        keys = json.loads(result.stdout).keys() & {"ndcg@10", "relative_error"}
+        assert keys == {"ndcg@10" if missing == "zero" else "relative_error"}
+
+
 def test_validation_keeps_the_best_epoch(run):
     convert(run, planted(noise=2))
     run("mf-split", "a.mf", "--train-out", "train.mf", "--test-out", "test.mf")
-    train(run, "-k", 20, "--valid", "test.mf", "--log", "log", matrix="train.mf")
+    train(run, "-k", 20, "--lambda", 0, "--valid", "test.mf", "--log", "log", matrix="train.mf")
     assert logged("valid_rmse").min() < logged("valid_rmse")[-1]
     assert evaluate(run, "test.mf")["rmse"] == pytest.approx(logged("valid_rmse").min(), rel=1e-5)
 
