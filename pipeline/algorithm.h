@@ -2,9 +2,9 @@
 #ifndef MF_PIPELINE_ALGORITHM_H
 #define MF_PIPELINE_ALGORITHM_H
 
-#include "cluster/cluster.h"
 #include "formats/train_log.h"
 #include "kernels/compute.h"
+#include "pipeline/part.h"
 #include "pipeline/train_settings.h"
 
 /* Everything named here outlives the algorithm's state. */
@@ -27,9 +27,8 @@ typedef struct {
     /* Roughly the seconds that one core would take, which decides the device. Of the defaults, only the rank
      * is filled in. */
     double (*core_seconds)(const mf_matrix *ratings, const mf_train_settings *s);
-    /* How many entries a row's own work is worth, with the same settings. NULL if it runs in one process
-     * only. */
-    int32_t (*row_cost)(const mf_train_settings *s);
+    /* With the same settings. NULL if the algorithm runs in one process only. */
+    mf_row_cost (*row_cost)(const mf_train_settings *s);
     /* Fills in the settings that it takes and that were not given, but for epochs that validation may choose.
      */
     void (*set_defaults)(const mf_fit *fit);

@@ -27,7 +27,9 @@ mf_status mf_alternating_begin(mf_alternating *a, const mf_fit *fit, mf_error *e
 {
     a->cluster = fit->cluster;
     if (a->cluster) {
-        MF_TRY(mf_shares_make(&a->shares, &a->job, mf_alternating_row_cost(a->settings), a->cluster, err));
+        mf_row_cost cost = mf_alternating_row_cost(a->settings);
+        if (fit->compute->is_gpu) cost.cached = 0;
+        MF_TRY(mf_shares_make(&a->shares, &a->job, cost, a->cluster, err));
         a->job.shares = a->shares.own;
     }
     return a->operations->begin(fit->compute->device, &a->solver, &a->job, err);
@@ -126,11 +128,15 @@ static bool is_exact(const mf_train_settings *s)
     return s->update == MF_UPDATE_BOTH ? s->solver == MF_SOLVER_EXACT : s->solver != MF_SOLVER_CG;
 }
 
-/* Factoring a row's matrix, and CG's products with G, both grow with the rank faster than an entry does. */
-int32_t mf_alternating_row_cost(const mf_train_settings *s)
+/* Factoring a row's matrix, and CG's products with G, grow with the rank faster than an entry does. CG passes
+ * over a row's entries several times, which is quicker while their factors fit a core's share of the cache.
+ */
+mf_row_cost mf_alternating_row_cost(const mf_train_settings *s)
 {
-    enum { OVERHEAD = 8 };
-    return OVERHEAD + (is_exact(s) ? s->rank / 2 : s->algorithm == MF_ALGORITHM_IALS ? s->rank / 4 : 0);
+    enum { OVERHEAD = 8, CACHED_FLOATS = 1 << 20 };
+    if (is_exact(s)) return (mf_row_cost){OVERHEAD + s->rank / 2, 0};
+    return (mf_row_cost){OVERHEAD + (s->algorithm == MF_ALGORITHM_IALS ? s->rank / 16 : 0),
+                         CACHED_FLOATS / s->rank};
 }
 
 double mf_alternating_core_seconds(const mf_matrix *ratings, const mf_train_settings *s, int32_t usual_epochs)

@@ -46,6 +46,6 @@ void mf_alternating_defaults(const mf_fit *fit, int32_t cg_steps, bool is_one_so
 double mf_alternating_core_seconds(const mf_matrix *ratings, const mf_train_settings *s,
                                    int32_t usual_epochs);
 
-int32_t mf_alternating_row_cost(const mf_train_settings *s);
+mf_row_cost mf_alternating_row_cost(const mf_train_settings *s);
 
 #endif

@@ -2,14 +2,19 @@
 
 #include <string.h>
 
-mf_status mf_divide_rows(int64_t *starts, const int64_t *counts, int32_t n_rows, int32_t row_cost,
+static int64_t work_of(int64_t count, mf_row_cost cost)
+{
+    if (count == 0) return 0;
+    return cost.own + count + (cost.cached ? count * count / (count + cost.cached) : 0);
+}
+
+mf_status mf_divide_rows(int64_t *starts, const int64_t *counts, int32_t n_rows, mf_row_cost cost,
                          const mf_cluster *cluster, mf_error *err)
 {
     mf_pool pool = {0};
     int64_t *work = MF_NEW(&pool, int64_t, (size_t)n_rows + 1);
     MF_TRY(mf_pool_check(&pool, err));
-    for (int32_t row = 0; row < n_rows; row++)
-        work[row + 1] = work[row] + counts[row] + (counts[row] ? row_cost : 0);
+    for (int32_t row = 0; row < n_rows; row++) work[row + 1] = work[row] + work_of(counts[row], cost);
     for (int p = 0; p <= cluster->count; p++) starts[p] = mf_slice_start(work, n_rows, p, cluster->count);
     mf_pool_free(&pool);
     return MF_OK;
@@ -30,7 +35,7 @@ static void count_users(int64_t *counts, const mf_matrix *m)
 }
 
 /* Zeroes the counts of the other processes' users. */
-static mf_status keep_own(int64_t *counts, const mf_ids *users, const mf_model_side *fixed, int32_t row_cost,
+static mf_status keep_own(int64_t *counts, const mf_ids *users, const mf_model_side *fixed, mf_row_cost cost,
                           const mf_cluster *cluster, mf_pool *pool, mf_error *err)
 {
     int32_t n_places = fixed ? fixed->ids.count : users->count, *places = MF_NEW(pool, int32_t, users->count);
@@ -40,7 +45,7 @@ static mf_status keep_own(int64_t *counts, const mf_ids *users, const mf_model_s
     if (fixed) MF_TRY(mf_model_join(places, users, fixed, "user", err));
     for (int32_t user = 0; user < users->count; user++)
         if (places[user] >= 0) by_place[places[user]] = counts[user];
-    MF_TRY(mf_divide_rows(starts, by_place, n_places, row_cost, cluster, err));
+    MF_TRY(mf_divide_rows(starts, by_place, n_places, cost, cluster, err));
     for (int32_t user = 0; user < users->count; user++)
         if (places[user] < starts[cluster->self] || places[user] >= starts[cluster->self + 1])
             counts[user] = 0;
@@ -91,13 +96,13 @@ static mf_status fill_part(mf_matrix *out, const mf_matrix *whole, int64_t *coun
 }
 
 mf_status mf_part_take(mf_matrix *out, const mf_matrix *whole, const mf_model_side *fixed_users,
-                       int32_t row_cost, const mf_cluster *cluster, mf_error *err)
+                       mf_row_cost cost, const mf_cluster *cluster, mf_error *err)
 {
     mf_pool pool = {0};
     int64_t *counts = MF_NEW(&pool, int64_t, whole->users.count);
     MF_TRY(mf_pool_check(&pool, err));
     count_users(counts, whole);
-    mf_status status = keep_own(counts, &whole->users, fixed_users, row_cost, cluster, &pool, err);
+    mf_status status = keep_own(counts, &whole->users, fixed_users, cost, cluster, &pool, err);
     if (status == MF_OK) status = fill_part(out, whole, counts, err);
     mf_pool_free(&pool);
     return status;

@@ -4,7 +4,6 @@
 
 #include "base/layout.h"
 #include "base/numbers.h"
-#include "pipeline/part.h"
 
 /* A process's users end with the last that has entries in its part. */
 static mf_status find_users(int64_t *starts, const mf_matrix *part, mf_cluster *cluster, mf_error *err)
@@ -117,7 +116,7 @@ static mf_als_share share_of(const mf_matrix *m, const int64_t range[2])
     return (mf_als_share){(int32_t)range[0], (int32_t)range[1], m->indptr + range[0], m->indices, m->values};
 }
 
-mf_status mf_shares_make(mf_shares *out, const mf_als_job *job, int32_t row_cost, mf_cluster *cluster,
+mf_status mf_shares_make(mf_shares *out, const mf_als_job *job, mf_row_cost cost, mf_cluster *cluster,
                          mf_error *err)
 {
     const mf_model_side *items = &job->model->items;
@@ -126,8 +125,7 @@ mf_status mf_shares_make(mf_shares *out, const mf_als_job *job, int32_t row_cost
     MF_TRY(find_users(out->starts[MF_USER_SIDE], job->ratings, cluster, err));
     out->own[MF_USER_SIDE] = share_of(job->ratings, out->starts[MF_USER_SIDE] + cluster->self);
     if (!job->solves[MF_ITEM_SIDE]) return MF_OK;
-    MF_TRY(
-        mf_divide_rows(out->starts[MF_ITEM_SIDE], items->counts, items->ids.count, row_cost, cluster, err));
+    MF_TRY(mf_divide_rows(out->starts[MF_ITEM_SIDE], items->counts, items->ids.count, cost, cluster, err));
     MF_TRY(collect_columns(out, job->ratings, items->counts, cluster, err));
     out->own[MF_ITEM_SIDE] = share_of(&out->columns, out->starts[MF_ITEM_SIDE] + cluster->self);
     return MF_OK;

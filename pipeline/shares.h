@@ -3,8 +3,8 @@
 #ifndef MF_PIPELINE_SHARES_H
 #define MF_PIPELINE_SHARES_H
 
-#include "cluster/cluster.h"
 #include "kernels/als.h"
+#include "pipeline/part.h"
 
 typedef struct {
     int64_t *starts[2]; /* by side, [processes + 1] */
@@ -14,7 +14,7 @@ typedef struct {
 } mf_shares;
 
 /* job->ratings is this process's part, which the users' share borrows. */
-MF_MUST_USE mf_status mf_shares_make(mf_shares *out, const mf_als_job *job, int32_t row_cost,
+MF_MUST_USE mf_status mf_shares_make(mf_shares *out, const mf_als_job *job, mf_row_cost cost,
                                      mf_cluster *cluster, mf_error *err);
 void mf_shares_free(mf_shares *shares);
 
