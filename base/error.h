@@ -5,7 +5,8 @@
 #ifndef MF_BASE_ERROR_H
 #define MF_BASE_ERROR_H
 
-typedef enum { MF_OK, MF_EUSAGE, MF_EDATA, MF_EIO, MF_ENOMEM, MF_EDEVICE } mf_status;
+/* MF_ESTOPPED: a signal ended the work early, and it was saved. */
+typedef enum { MF_OK, MF_EUSAGE, MF_EDATA, MF_EIO, MF_ENOMEM, MF_EDEVICE, MF_ESTOPPED } mf_status;
 
 typedef struct {
     char text[1024]; /* the place, the cause and the remedy */

@@ -38,7 +38,7 @@ MF_MUST_USE mf_status mf_container_finish(mf_container_writer *w, mf_output *out
 /* A file whose structure and checksums have been verified. It borrows the input. */
 typedef struct {
     const char *name; /* the file's, for messages */
-    const char *kind; /* "matrix", "model" */
+    const char *kind; /* "matrix", "model", "checkpoint" */
     json_t *header, *metadata;
     const char *data;
     uint64_t fingerprint; /* a hash of the header, and so of every checksum */

@@ -165,8 +165,11 @@ void mf_container_close(mf_container *c)
 mf_status mf_container_expect_kind(const mf_container *c, const char *kind, mf_error *err)
 {
     if (strcmp(c->kind, kind) == 0) return MF_OK;
+    const char *maker = strcmp(kind, "model") == 0        ? "mf-train -o"
+                        : strcmp(kind, "checkpoint") == 0 ? "mf-train --checkpoint"
+                                                          : "mf-convert or mf-split";
     return mf_fail(err, MF_EDATA, "%s: is a %.32s, not a %s; give a file from %s here", c->name, c->kind,
-                   kind, strcmp(kind, "model") == 0 ? "mf-train" : "mf-convert or mf-split");
+                   kind, maker);
 }
 
 const char *mf_container_text(const mf_container *c, const char *key)

@@ -31,15 +31,24 @@ static bool add_optional_keys(json_t *line, const mf_epoch_record *r)
            add_groups(line, "widened_item_groups", r->widened_items);
 }
 
-mf_status mf_train_log_write(mf_output *out, const mf_epoch_record *record, mf_error *err)
+mf_status mf_train_log_line(char **out, size_t *size, const mf_epoch_record *record, mf_error *err)
 {
     json_t *line = json_pack("{si sf}", "epoch", record->epoch, "seconds", record->seconds);
     char *text = line && !add_optional_keys(line, record) ? json_dumps(line, JSON_REAL_PRECISION(7)) : NULL;
     json_decref(line);
-    if (!text) return mf_fail(err, MF_ENOMEM, "%s: out of memory; free some and try again", out->name);
-    size_t length = strlen(text);
-    text[length] = '\n';
-    mf_status status = mf_output_write(out, text, length + 1, err);
-    free(text);
+    if (!text) return mf_fail(err, MF_ENOMEM, "out of memory; free some and try again");
+    *size = strlen(text) + 1;
+    text[*size - 1] = '\n';
+    *out = text;
+    return MF_OK;
+}
+
+mf_status mf_train_log_write(mf_output *out, const mf_epoch_record *record, mf_error *err)
+{
+    char *line = NULL;
+    size_t size = 0;
+    MF_TRY(mf_error_at(mf_train_log_line(&line, &size, record, err), out->name, err));
+    mf_status status = mf_output_write(out, line, size, err);
+    free(line);
     return status;
 }

@@ -27,6 +27,10 @@ typedef struct {
     mf_group_list widened_users, widened_items; /* the groups that moved to fp32 after this epoch */
 } mf_epoch_record;
 
+/* The line with its line break, and no terminator. The caller frees it. */
+MF_MUST_USE mf_status mf_train_log_line(char **out, size_t *size, const mf_epoch_record *record,
+                                        mf_error *err);
+
 MF_MUST_USE mf_status mf_train_log_write(mf_output *out, const mf_epoch_record *record, mf_error *err);
 
 #endif

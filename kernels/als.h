@@ -16,8 +16,6 @@
 
 #include "kernels/types.h"
 
-typedef enum { MF_USER_SIDE, MF_ITEM_SIDE } mf_side;
-
 /* One process's part of a side: rows first..end-1, which it alone solves. */
 typedef struct {
     int32_t first, end;

@@ -51,6 +51,12 @@ typedef struct {
     /* `keep` remembers the present factors and biases; `fetch` leaves those in the job's model. */
     mf_status (*keep)(mf_sgd_trainer *t, mf_error *err);
     mf_status (*fetch)(mf_sgd_trainer *t, mf_error *err);
+    /* All of a side's present rows, or its kept ones, laid out as in a model but not in the job's own arrays.
+     * What is written to a group in fp16 must be values that fp16 holds. */
+    mf_status (*read_rows)(mf_sgd_trainer *t, mf_side side, bool kept, float *factors, float *bias,
+                           mf_error *err);
+    mf_status (*write_rows)(mf_sgd_trainer *t, mf_side side, bool kept, const float *factors,
+                            const float *bias, mf_error *err);
     void (*end)(mf_sgd_trainer *t);
 } mf_sgd_operations;
 

@@ -2,6 +2,7 @@
 #ifndef MF_PIPELINE_ALGORITHM_H
 #define MF_PIPELINE_ALGORITHM_H
 
+#include "formats/snapshot.h"
 #include "formats/train_log.h"
 #include "kernels/compute.h"
 #include "pipeline/part.h"
@@ -45,6 +46,9 @@ typedef struct {
     mf_status (*score)(void *state, float *scores, mf_error *err);
     mf_status (*show)(void *state, mf_error *err);
     mf_status (*keep)(void *state, mf_error *err); /* remembers the present model */
+    /* Between epochs, saves all that later ones depend on; or restores it, after `begin`. `has_kept` says
+     * whether `keep` has been called. */
+    mf_status (*transfer)(void *state, mf_snapshot *s, bool has_kept, mf_error *err);
     /* Leaves the kept model, finite and in the input's units. */
     mf_status (*finish)(void *state, mf_error *err);
     void (*end)(void *state);

@@ -76,6 +76,7 @@ const mf_algorithm mf_als_algorithm = {
     .step = step,
     .score = score,
     .keep = mf_alternating_keep,
+    .transfer = mf_alternating_transfer,
     .finish = mf_alternating_finish,
     .end = mf_alternating_end,
 };

@@ -100,6 +100,27 @@ mf_status mf_alternating_keep(void *state, mf_error *err)
     return a->operations->keep(a->solver, 1, err);
 }
 
+static mf_status transfer_rows(const mf_alternating *a, mf_snapshot *s, mf_side side, bool kept,
+                               mf_error *err)
+{
+    mf_snapshot_rows rows;
+    MF_TRY(mf_snapshot_side(&rows, s, kept ? "kept" : "present", side, a->job.model, err));
+    if (mf_snapshot_restores(s))
+        return a->operations->write_rows(a->solver, side, kept, 0, rows.count, rows.factors, rows.bias, err);
+    return a->operations->read_rows(a->solver, side, kept, 0, rows.count, rows.factors, rows.bias, err);
+}
+
+mf_status mf_alternating_transfer(void *state, mf_snapshot *s, bool has_kept, mf_error *err)
+{
+    const mf_alternating *a = state;
+    for (int side = 0; side < 2; side++) {
+        if (!a->job.solves[side]) continue;
+        MF_TRY(transfer_rows(a, s, side, false, err));
+        if (has_kept) MF_TRY(transfer_rows(a, s, side, true, err));
+    }
+    return MF_OK;
+}
+
 mf_status mf_alternating_finish(void *state, mf_error *err)
 {
     return fetch(state, true, err);

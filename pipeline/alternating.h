@@ -37,6 +37,7 @@ MF_MUST_USE mf_status mf_alternating_overflow(const mf_alternating *a, mf_error 
 
 mf_status mf_alternating_show(void *state, mf_error *err);
 mf_status mf_alternating_keep(void *state, mf_error *err);
+mf_status mf_alternating_transfer(void *state, mf_snapshot *s, bool has_kept, mf_error *err);
 mf_status mf_alternating_finish(void *state, mf_error *err);
 void mf_alternating_end(void *state);
 

@@ -224,6 +224,37 @@ static mf_status keep(void *state, mf_error *err)
     return MF_OK;
 }
 
+static void transfer_side(bayes_state *b, mf_snapshot *s, mf_side side)
+{
+    const mf_model *model = b->alternating.job.model;
+    const mf_model_side *merged = mf_model_side_of(&b->merged, side);
+    float *prior = mf_model_side_of(model, side)->prior;
+    if (b->block)
+        mf_snapshot_held(s, mf_snapshot_name("bayes", side, "prior").text, MF_F32, 2, model->rank + 1, prior);
+    if (b->n_merged == 0) return;
+    mf_snapshot_held(s, mf_snapshot_name("merged", side, "factors").text, MF_F32, merged->ids.count,
+                     model->rank, merged->factors);
+    mf_snapshot_held(s, mf_snapshot_name("merged", side, "bias").text, MF_F32, merged->ids.count, 0,
+                     merged->bias);
+}
+
+/* The present priors are not among the state, since each sweep draws them afresh. */
+static mf_status transfer(void *state, mf_snapshot *s, bool has_kept, mf_error *err)
+{
+    (void)has_kept;
+    bayes_state *b = state;
+    mf_model *model = b->alternating.job.model;
+    mf_snapshot_real(s, "bayes.tau", &b->tau);
+    mf_snapshot_real(s, "bayes.noise_precision", &model->noise_precision);
+    mf_snapshot_count(s, "bayes.kept_sweeps", &b->n_kept, 0, b->alternating.settings->epochs);
+    mf_snapshot_count(s, "bayes.merged_sweeps", &b->n_merged, 0, b->alternating.settings->epochs);
+    if (mf_snapshot_restores(s) && b->n_merged)
+        MF_TRY(mf_model_alloc(&b->merged, &model->users.ids, &model->items.ids, model->rank, err));
+    transfer_side(b, s, MF_USER_SIDE);
+    transfer_side(b, s, MF_ITEM_SIDE);
+    return mf_alternating_transfer(state, s, b->n_kept > 0, err);
+}
+
 static void end(void *state)
 {
     bayes_state *b = state;
@@ -253,6 +284,7 @@ const mf_algorithm mf_bayes_algorithm = {
     .step = step,
     .score = score,
     .keep = keep,
+    .transfer = transfer,
     .finish = finish,
     .end = end,
 };

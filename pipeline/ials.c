@@ -123,6 +123,7 @@ const mf_algorithm mf_ials_algorithm = {
     .step = step,
     .show = mf_alternating_show,
     .keep = mf_alternating_keep,
+    .transfer = mf_alternating_transfer,
     .finish = mf_alternating_finish,
     .end = mf_alternating_end,
 };

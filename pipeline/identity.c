@@ -35,7 +35,7 @@ void mf_identity_describe(mf_identity *out, const mf_matrix *ratings, const mf_m
         mf_identity_add(out, recorded.settings[i].name, "%s", recorded.settings[i].value);
 }
 
-static const char *value_in(const mf_identity *identity, const char *name)
+const char *mf_identity_value(const mf_identity *identity, const char *name)
 {
     for (int i = 0; i < identity->count; i++)
         if (strcmp(identity->traits[i].name, name) == 0) return identity->traits[i].value;
@@ -69,11 +69,11 @@ bool mf_identity_differs(mf_error *list, const mf_identity *here, const mf_ident
 {
     *list->text = '\0';
     for (const mf_trait *t = here->traits; t < here->traits + here->count; t++) {
-        list_difference(list, t->name, t->value, value_in(other, t->name), there);
+        list_difference(list, t->name, t->value, mf_identity_value(other, t->name), there);
         if (*list->text && strcmp(t->name, "algo") == 0) return true;
     }
     for (const mf_trait *t = other->traits; t < other->traits + other->count; t++)
-        if (!value_in(here, t->name)) list_difference(list, t->name, NULL, t->value, there);
+        if (!mf_identity_value(here, t->name)) list_difference(list, t->name, NULL, t->value, there);
     return *list->text;
 }
 

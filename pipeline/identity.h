@@ -21,6 +21,8 @@ void mf_identity_describe(mf_identity *out, const mf_matrix *ratings, const mf_m
 /* `name` is a flag's, or a phrase that starts with "the". Does nothing once the identity is full. */
 void mf_identity_add(mf_identity *identity, const char *name, const char *format, ...) MF_PRINTF(3);
 
+const char *mf_identity_value(const mf_identity *identity, const char *name); /* or NULL */
+
 /* False if they are equal. Otherwise `list` becomes "--rank is 8 here and 4 THERE, ...". */
 bool mf_identity_differs(mf_error *list, const mf_identity *here, const mf_identity *other,
                          const char *there);

@@ -7,6 +7,7 @@
 #include "base/numbers.h"
 #include "formats/matrix_file.h"
 #include "formats/model_file.h"
+#include "pipeline/checkpoint_head.h"
 #include "pipeline/components.h"
 #include "pipeline/summary.h"
 
@@ -130,11 +131,34 @@ static mf_status describe_model(report *r, mf_model *model, const mf_container *
     return MF_OK;
 }
 
+static mf_status describe_checkpoint(report *r, const mf_container *c, mf_error *err)
+{
+    mf_checkpoint_head head;
+    int64_t rank;
+    MF_TRY(mf_checkpoint_head_load(&head, c, err));
+    MF_TRY(mf_container_integer(c, "setting.rank", 1, MF_MAX_RANK, &rank, err));
+    add(r, "algorithm", json_string(mf_identity_value(&head.identity, "algo")));
+    add(r, "rank", json_integer(rank));
+    add(r, "users", json_integer(head.users));
+    add(r, "items", json_integer(head.items));
+    add(r, "phase", json_string(head.in_hold_out ? "hold-out" : "fit"));
+    add(r, "epoch", json_integer(head.epoch));
+    add(r, "device", json_string(head.on_gpu ? "cuda" : "cpu"));
+    report settings = {.object = json_object()};
+    for (const mf_trait *t = head.identity.traits; t < head.identity.traits + head.identity.count; t++)
+        if (strcmp(t->name, "algo") != 0 && strcmp(t->name, "rank") != 0)
+            add(&settings, t->name, json_string(t->value));
+    add(r, "settings", settings.object);
+    r->out_of_memory |= settings.out_of_memory;
+    return MF_OK;
+}
+
 static mf_status describe(report *r, const mf_container *c, mf_error *err)
 {
     mf_matrix matrix = {0};
     mf_model model = {0};
     add(r, "kind", json_string(c->kind));
+    if (strcmp(c->kind, "checkpoint") == 0) return describe_checkpoint(r, c, err);
     mf_status status = strcmp(c->kind, "model") == 0 ? describe_model(r, &model, c, err)
                                                      : describe_matrix(r, &matrix, c, err);
     mf_model_free(&model);

@@ -200,6 +200,34 @@ static mf_status keep(void *state, mf_error *err)
     return MF_OK;
 }
 
+static void transfer_factors(mf_snapshot *s, const char *stage, const mf_nmf_job *job,
+                             double *const factors[2])
+{
+    for (int side = 0; side < 2; side++)
+        mf_snapshot_held(s, mf_snapshot_name(stage, side, "factors").text, MF_F64, job->rows[side], job->rank,
+                         factors[side]);
+}
+
+static mf_status transfer(void *state, mf_snapshot *s, bool has_kept, mf_error *err)
+{
+    nmf_state *n = state;
+    mf_nmf_problem *p = &n->problem;
+    bool restores = mf_snapshot_restores(s), in_fp16 = p->job.precision == MF_FP16;
+    if (!restores) MF_TRY(mf_nmf_problem_fetch(p, err));
+    if (restores && has_kept) MF_TRY(keep(state, err)); /* for its arrays */
+    mf_snapshot_real(s, "nmf.last_loss", &n->last_loss);
+    mf_snapshot_real(s, "nmf.last_gain", &n->last_gain);
+    mf_snapshot_flag(s, "nmf.in_fp16", &in_fp16);
+    transfer_factors(s, "present", &p->job, p->factors);
+    if (has_kept) transfer_factors(s, "kept", &p->job, n->kept);
+    if (!restores) return MF_OK;
+    if (p->job.precision == MF_FP16 && !in_fp16) {
+        p->job.precision = MF_FP32;
+        MF_TRY(mf_nmf_problem_open(p, p->compute, err));
+    }
+    return mf_nmf_problem_load(p, err);
+}
+
 static mf_status finish(void *state, mf_error *err)
 {
     nmf_state *n = state;
@@ -222,6 +250,7 @@ const mf_algorithm mf_nmf_algorithm = {
     .watch = watch,
     .score = score,
     .keep = keep,
+    .transfer = transfer,
     .finish = finish,
     .end = end,
 };

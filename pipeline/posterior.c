@@ -133,6 +133,7 @@ const mf_algorithm mf_posterior_algorithm = {
     .step = step,
     .score = score,
     .keep = mf_alternating_keep,
+    .transfer = mf_alternating_transfer,
     .finish = finish,
     .end = mf_alternating_end,
 };

@@ -109,6 +109,45 @@ static mf_status keep(void *state, mf_error *err)
     return sgd->operations->keep(sgd->trainer, err);
 }
 
+static mf_status transfer_groups(sgd_state *sgd, mf_snapshot *s, mf_error *err)
+{
+    int32_t n_groups = sgd->job.ratings->user_groups.count + sgd->job.ratings->item_groups.count;
+    double *first_d = mf_snapshot_array(s, "groups.first_d", MF_F64, n_groups, 0);
+    uint8_t *is_wide = mf_snapshot_array(s, "groups.is_wide", MF_U8, n_groups, 0);
+    MF_TRY(mf_snapshot_check(s, err));
+    for (int32_t group = 0; group < n_groups; group++) {
+        if (mf_snapshot_restores(s)) {
+            sgd->watches[group] = (mf_group_watch){first_d[group], is_wide[group]};
+            if (is_wide[group]) MF_TRY(sgd->operations->widen(sgd->trainer, group, err));
+        } else {
+            first_d[group] = sgd->watches[group].first_d;
+            is_wide[group] = sgd->watches[group].is_wide;
+        }
+    }
+    return MF_OK;
+}
+
+static mf_status transfer_rows(const sgd_state *sgd, mf_snapshot *s, mf_side side, bool kept, mf_error *err)
+{
+    mf_snapshot_rows rows;
+    MF_TRY(mf_snapshot_side(&rows, s, kept ? "kept" : "present", side, sgd->job.model, err));
+    if (mf_snapshot_restores(s))
+        return sgd->operations->write_rows(sgd->trainer, side, kept, rows.factors, rows.bias, err);
+    return sgd->operations->read_rows(sgd->trainer, side, kept, rows.factors, rows.bias, err);
+}
+
+/* Groups are widened first, so that their rows lose no digits. */
+static mf_status transfer(void *state, mf_snapshot *s, bool has_kept, mf_error *err)
+{
+    sgd_state *sgd = state;
+    if (sgd->job.precision == MF_MIXED) MF_TRY(transfer_groups(sgd, s, err));
+    for (int side = 0; side < 2; side++) {
+        MF_TRY(transfer_rows(sgd, s, side, false, err));
+        if (has_kept) MF_TRY(transfer_rows(sgd, s, side, true, err));
+    }
+    return MF_OK;
+}
+
 static mf_status finish(void *state, mf_error *err)
 {
     sgd_state *sgd = state;
@@ -142,6 +181,7 @@ const mf_algorithm mf_sgd_algorithm = {
     .step = step,
     .score = score,
     .keep = keep,
+    .transfer = transfer,
     .finish = finish,
     .end = end,
 };

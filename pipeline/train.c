@@ -20,19 +20,27 @@ static const double LARGEST_VALUE = 1e36;
 /* What one call of mf_train owns. */
 typedef struct {
     mf_compute compute;
+    mf_checkpoint checkpoint; /* zeroed if none is wanted */
     mf_matrix aligned, grouped, kept, held;
 } workspace;
 
-/* The size of the whole job decides, so that every process makes the same choice. */
-static mf_status open_device(mf_compute *out, const mf_fit *fit, const mf_train_request *request,
-                             mf_error *err)
+static mf_checkpoint *checkpoint_of(workspace *w)
+{
+    return w->checkpoint.request ? &w->checkpoint : NULL;
+}
+
+/* The size of the whole job decides, so that every process makes the same choice. A run that is resumed stays
+ * on its kind of device. */
+static mf_status open_device(workspace *w, const mf_fit *fit, const mf_train_request *request, mf_error *err)
 {
     const mf_train_settings *s = fit->settings;
+    mf_compute *out = &w->compute;
     mf_matrix shape = *fit->ratings;
     shape.n_entries = fit->n_entries;
     double rows = (double)shape.users.count + shape.items.count, n_processes = mf_cluster_count(fit->cluster);
     double bytes = 8 * (double)shape.n_entries / n_processes + 8 * rows * s->rank;
     double seconds = mf_algorithm_of(s)->core_seconds(&shape, s) / n_processes;
+    if (w->checkpoint.is_waiting) seconds = w->checkpoint.head.on_gpu ? INFINITY : 0;
     MF_TRY(mf_compute_open_at(out, fit->cluster ? fit->cluster->place : 0, request->device, seconds, bytes,
                               err));
     mf_identity device = {0};
@@ -66,6 +74,23 @@ static mf_status start_model(const mf_fit *fit, mf_error *err)
     return mf_baseline_fit(model, ratings, fit->cluster, err);
 }
 
+/* The hold-out's trial may have been run before the checkpoint. */
+static bool recall_epochs(mf_train_report *report, const mf_checkpoint_head *head)
+{
+    if (head->n_held == 0) return false;
+    report->n_held = head->n_held;
+    report->holdout.valid_rmse = head->best_rmse;
+    report->holdout.epoch_kept = report->settings.epochs = head->best_epoch;
+    return true;
+}
+
+static void remember_epochs(mf_checkpoint_head *head, const mf_train_report *report)
+{
+    head->n_held = (int32_t)report->n_held;
+    head->best_rmse = report->holdout.valid_rmse;
+    head->best_epoch = report->holdout.epoch_kept;
+}
+
 /* Sets the epochs to those that did best on a hold-out. The trial borrows the model's arrays. */
 static mf_status choose_epochs(const mf_fit *fit, mf_train_report *report, workspace *w,
                                const mf_train_request *request, mf_error *err)
@@ -81,12 +106,14 @@ static mf_status choose_epochs(const mf_fit *fit, mf_train_report *report, works
         fit->settings->epochs = usual ? usual : UNJUDGED_EPOCHS;
         return MF_OK;
     }
-    mf_train_run trial = {*fit, &w->held, request->holdout_listener, .only_counts_epochs = true};
+    mf_train_run trial = {*fit, &w->held, request->holdout_listener, checkpoint_of(w),
+                          .only_counts_epochs = true};
     trial.fit.ratings = &w->kept;
     trial.fit.n_entries -= report->n_held;
     MF_TRY(mf_part_count(user_counts, item_counts, &w->kept, fit->cluster, err));
     MF_TRY(mf_train_loop(&trial, &report->holdout, err));
     fit->settings->epochs = report->holdout.epoch_kept;
+    remember_epochs(&w->checkpoint.head, report);
     mf_matrix_free(&w->kept);
     return mf_part_count(user_counts, item_counts, fit->ratings, fit->cluster, err);
 }
@@ -119,6 +146,7 @@ mf_status mf_train_take_part(mf_matrix *out, const mf_matrix *ratings, const mf_
             "--algo %s runs in one process only, and %d were started; use als, ials or bayes, or start one",
             mf_algorithm_names[s->algorithm], request->cluster->count);
     mf_identity_describe(&identity, ratings, valid, request->init, s);
+    if (request->checkpoint.path) mf_identity_add(&identity, "checkpoint", "given");
     MF_TRY(
         mf_identity_agree(&identity, "give every process the same files and flags", request->cluster, err));
     return mf_part_take(out, ratings, s->update == MF_UPDATE_ITEMS ? &request->init->users : NULL,
@@ -147,7 +175,7 @@ static mf_status prepare(mf_fit *fit, mf_train_report *report, workspace *w, con
     if (settings->update != MF_UPDATE_BOTH) MF_TRY(align(fit, &w->aligned, err));
     report->n_unknown = n_given - fit->n_entries;
     const mf_matrix *ratings = fit->ratings;
-    MF_TRY(open_device(&w->compute, fit, request, err));
+    MF_TRY(open_device(w, fit, request, err));
     if (request->max_gpu_memory) mf_compute_limit_memory(&w->compute, (size_t)request->max_gpu_memory);
     memcpy(report->device, w->compute.description, sizeof report->device);
     if (settings->algorithm == MF_ALGORITHM_SGD && settings->precision == MF_MIXED &&
@@ -187,10 +215,16 @@ static mf_status train(mf_model *model, mf_train_report *report, workspace *w, c
                   .n_entries = ratings->n_entries};
     MF_TRY(settle(report, ratings, request->init, err));
     mf_pool_shed(&ratings->pool);
+    if (request->checkpoint.path)
+        MF_TRY(mf_checkpoint_open(&w->checkpoint, &request->checkpoint, fit.cluster, err));
     MF_TRY(prepare(&fit, report, w, request, err));
-    if (settings->epochs < 0 && !valid && !mf_algorithm_of(settings)->watch)
+    mf_identity identity;
+    mf_identity_describe(&identity, ratings, valid, request->init, settings);
+    if (checkpoint_of(w)) MF_TRY(mf_checkpoint_start(&w->checkpoint, &identity, &fit, err));
+    if (settings->epochs < 0 && !valid && !mf_algorithm_of(settings)->watch &&
+        !recall_epochs(report, &w->checkpoint.head))
         MF_TRY(choose_epochs(&fit, report, w, request, err));
-    MF_TRY(mf_train_loop(&(mf_train_run){fit, valid, request->listener, .only_counts_epochs = false},
+    MF_TRY(mf_train_loop(&(mf_train_run){fit, valid, request->listener, checkpoint_of(w), false},
                          &report->fit, err));
     report->memory = mf_compute_memory_use(&w->compute);
     settings->epochs = report->fit.epoch_kept;
@@ -208,6 +242,7 @@ mf_status mf_train(mf_model *out, mf_train_report *report, const mf_matrix *rati
     mf_matrix_free(&w.kept);
     mf_matrix_free(&w.grouped);
     mf_matrix_free(&w.aligned);
+    mf_checkpoint_close(&w.checkpoint);
     mf_compute_close(&w.compute);
     return status;
 }

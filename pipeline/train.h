@@ -11,8 +11,9 @@ typedef struct {
     const mf_model *init;               /* to start from, or NULL; a fixed side needs one */
     mf_epoch_listener listener;         /* told of the epochs of the fit that is written */
     mf_epoch_listener holdout_listener; /* told of those that only choose their number */
-    mf_cluster *cluster;                /* or NULL */
-    const mf_matrix *part;              /* in a cluster: from mf_train_take_part */
+    mf_checkpoint_request checkpoint;
+    mf_cluster *cluster;   /* or NULL */
+    const mf_matrix *part; /* in a cluster: from mf_train_take_part */
 } mf_train_request;
 
 typedef struct {

@@ -1,8 +1,8 @@
-/* The one training loop: epochs, validation, early stopping and reports, on any device. */
+/* The one training loop: epochs, validation, early stopping, reports and checkpoints, on any device. */
 #ifndef MF_PIPELINE_TRAIN_LOOP_H
 #define MF_PIPELINE_TRAIN_LOOP_H
 
-#include "pipeline/algorithm.h"
+#include "pipeline/checkpoint.h"
 
 enum { MF_MOST_EPOCHS = 100 };          /* when validation chooses */
 enum { MF_MOST_WATCHED_EPOCHS = 1000 }; /* when the training loss does */
@@ -19,7 +19,8 @@ typedef struct {
     mf_fit fit;             /* the loop adds what concerns validation */
     const mf_matrix *valid; /* NULL only if the settings give the epochs, or the algorithm watches its loss */
     mf_epoch_listener listener;
-    bool only_counts_epochs; /* the factors are not wanted */
+    mf_checkpoint *checkpoint; /* or NULL */
+    bool only_counts_epochs;   /* the factors are not wanted */
 } mf_train_run;
 
 typedef struct {

@@ -1,5 +1,6 @@
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/layout.h"
 #include "base/numbers.h"
@@ -12,6 +13,7 @@
 #include "pipeline/strays.h"
 #include "pipeline/train.h"
 #include "tools/processes.h"
+#include "tools/signals.h"
 
 typedef struct {
     const char *output, *valid, *init, *log, *beta;
@@ -19,6 +21,9 @@ typedef struct {
 } train_options;
 
 #define SETTING(name) offsetof(train_options, request.settings.name)
+#define CHECKPOINT(name) offsetof(train_options, request.checkpoint.name)
+
+enum { CHECKPOINT_SECONDS = 300 };
 
 static const mf_option options[] = {
     MF_OPTION_OUTPUT(offsetof(train_options, output)),
@@ -82,6 +87,12 @@ static const mf_option options[] = {
      .argument = "FILE"},
     {"log", MF_OPT_TEXT, offsetof(train_options, log), "write a JSON line for each epoch", .argument = "FILE",
      .writes = true},
+    {"checkpoint", MF_OPT_TEXT, CHECKPOINT(path),
+     "save the run here at intervals, and on SIGINT, SIGTERM or SIGUSR1", .argument = "FILE", .writes = true},
+    {"checkpoint-every", MF_OPT_REAL, CHECKPOINT(interval), "the interval; 0 is every epoch (default: 300)",
+     .argument = "SECONDS", .min = 0, .max = 1e9},
+    {"resume", MF_OPT_FLAG, CHECKPOINT(resumes), "go on from the file of --checkpoint, if it exists",
+     .letter = 0},
     MF_OPTION_SEED(SETTING(seed)),
     MF_OPTION_DEVICE(offsetof(train_options, request.device)),
     {"max-gpu-memory", MF_OPT_BYTES, offsetof(train_options, request.max_gpu_memory),
@@ -258,10 +269,28 @@ static mf_status read_inputs(session *s, const train_options *opt, const char *i
     return opt->valid ? warn_of_overlap(&s->valid, cluster ? &s->part : &s->ratings, cluster, err) : MF_OK;
 }
 
+/* So that a bad path fails now, and not at the first save. */
+static mf_status try_checkpoint(const char *path, const mf_output *model, const mf_output *log, mf_error *err)
+{
+    mf_output trial;
+    struct stat about;
+    if (strcmp(path, "-") == 0 || strncmp(path, "/dev/std", 8) == 0 ||
+        (stat(path, &about) == 0 && !S_ISREG(about.st_mode)))
+        return mf_fail(err, MF_EUSAGE,
+                       "--checkpoint is replaced at each save, so it must be a regular file, and %s is not",
+                       path);
+    mf_status status = mf_output_open(&trial, path, MF_OUTPUT_DURABLE, err);
+    if (status == MF_OK && (mf_output_same(&trial, model) || mf_output_same(&trial, log)))
+        status = mf_fail(err, MF_EUSAGE, "--checkpoint and another output would both go to %s", path);
+    mf_output_close(&trial);
+    return status;
+}
+
 static mf_status open_outputs(mf_output *model, mf_output *log, const train_options *opt, mf_error *err)
 {
     MF_TRY(mf_output_open(model, opt->output, MF_OUTPUT_DURABLE, err));
     if (opt->log) MF_TRY(mf_output_open(log, opt->log, MF_OUTPUT_TEXT, err));
+    if (opt->request.checkpoint.path) MF_TRY(try_checkpoint(opt->request.checkpoint.path, model, log, err));
     if (!mf_output_same(model, log)) return MF_OK;
     return mf_fail(err, MF_EUSAGE, "the model and --log would both go to %s", model->name);
 }
@@ -276,11 +305,24 @@ static mf_status check_options(const train_options *opt, const char *input, mf_e
                        "--update holds one side of a model fixed; name that model with --init");
     if (opt->request.max_gpu_memory && opt->request.device == MF_DEVICE_CPU)
         return mf_fail(err, MF_EUSAGE, "--max-gpu-memory does nothing with --device cpu");
+    const mf_checkpoint_request *checkpoint = &opt->request.checkpoint;
+    if (!checkpoint->path && (checkpoint->resumes || checkpoint->interval >= 0))
+        return mf_fail(err, MF_EUSAGE, "--resume and --checkpoint-every need --checkpoint FILE");
     if (!opt->request.cluster) return MF_OK;
     for (size_t i = 0; i < MF_COUNT(inputs); i++) MF_TRY(mf_processes_check_input(inputs[i], err));
     if (strcmp(opt->output, "-") != 0) return MF_OK;
     return mf_fail(err, MF_EUSAGE,
                    "the launcher does not pass on binary output safely; name the model's file with -o");
+}
+
+/* Until now there was nothing to save, so a signal ended the run at once. */
+static void arm_checkpoints(mf_checkpoint_request *checkpoint, mf_output *log)
+{
+    if (checkpoint->interval < 0) checkpoint->interval = CHECKPOINT_SECONDS;
+    checkpoint->is_told_to_stop = mf_signals_asked_to_stop;
+    checkpoint->log = log->is_open ? log : NULL;
+    checkpoint->notes = (mf_notes){mf_say, mf_warn, NULL};
+    mf_signals_defer();
 }
 
 static mf_status train(session *s, const train_options *opt, const char *input, mf_error *err)
@@ -297,6 +339,7 @@ static mf_status train(session *s, const train_options *opt, const char *input, 
         MF_TRY(open_outputs(output, log, opt, err));
     }
     MF_TRY(read_inputs(s, opt, input, err));
+    if (request->checkpoint.path) arm_checkpoints(&request->checkpoint, log);
     mf_status trained =
         mf_train(&s->model, &report, &s->ratings, opt->valid ? &s->valid : NULL, request, err);
     MF_TRY(mf_cluster_agree(request->cluster, trained, err));
@@ -324,7 +367,9 @@ static mf_status run(const train_options *opt, const char *input, mf_error *err)
 
 int main(int argc, char **argv)
 {
-    train_options opt = {.output = "-", .request.settings = mf_train_settings_unset()};
+    train_options opt = {.output = "-",
+                         .request.settings = mf_train_settings_unset(),
+                         .request.checkpoint.interval = MF_UNSET};
     mf_operands operands;
     mf_error err = {0};
 
@@ -332,5 +377,7 @@ int main(int argc, char **argv)
     status = mf_processes_start(&opt.request.cluster, status, &err);
     if (status == MF_OK && opt.beta) status = mf_beta_parse(&opt.request.settings.beta, opt.beta, &err);
     if (status == MF_OK) status = run(&opt, mf_cli_operand(&operands, 0), &err);
-    return mf_processes_finish(&cli, opt.request.cluster, status, &err);
+    int code = mf_processes_finish(&cli, opt.request.cluster, status, &err);
+    if (status == MF_ESTOPPED) mf_signals_obey();
+    return code;
 }

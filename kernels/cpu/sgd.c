@@ -174,6 +174,48 @@ static mf_status sgd_fetch(mf_sgd_trainer *t, mf_error *err)
     return MF_OK;
 }
 
+/* Where a row's values are. */
+typedef struct {
+    float *factors, *bias;
+} row_place;
+
+static row_place place_of(const mf_sgd_trainer *t, mf_side side, bool kept, int32_t row)
+{
+    const mf_model_side *model = mf_model_side_of(t->job.model, side);
+    if (kept) return (row_place){model->factors + (size_t)row * t->job.model->rank, model->bias + row};
+    const mf_sgd_side *rows = side == MF_USER_SIDE ? &t->users : &t->items;
+    size_t number = (size_t)(side == MF_USER_SIDE ? &t->grid.stripes : &t->grid.bands)->new_number[row];
+    return (row_place){rows->factors + number * t->width, rows->bias + number};
+}
+
+static mf_status sgd_read_rows(mf_sgd_trainer *t, mf_side side, bool kept, float *factors, float *bias,
+                               mf_error *err)
+{
+    (void)err;
+    size_t rank = (size_t)t->job.model->rank;
+#pragma omp parallel for
+    for (int32_t row = 0; row < mf_model_side_of(t->job.model, side)->ids.count; row++) {
+        row_place from = place_of(t, side, kept, row);
+        memcpy(factors + row * rank, from.factors, rank * sizeof *factors);
+        bias[row] = *from.bias;
+    }
+    return MF_OK;
+}
+
+static mf_status sgd_write_rows(mf_sgd_trainer *t, mf_side side, bool kept, const float *factors,
+                                const float *bias, mf_error *err)
+{
+    (void)err;
+    size_t rank = (size_t)t->job.model->rank;
+#pragma omp parallel for
+    for (int32_t row = 0; row < mf_model_side_of(t->job.model, side)->ids.count; row++) {
+        row_place to = place_of(t, side, kept, row);
+        memcpy(to.factors, factors + row * rank, rank * sizeof *factors);
+        *to.bias = bias[row];
+    }
+    return MF_OK;
+}
+
 static void sgd_end(mf_sgd_trainer *t)
 {
     if (!t) return;
@@ -181,5 +223,5 @@ static void sgd_end(mf_sgd_trainer *t)
     mf_pool_free(&pool);
 }
 
-const mf_sgd_operations mf_cpu_sgd = {sgd_begin, sgd_epoch, sgd_widen, sgd_score,
-                                      sgd_keep,  sgd_fetch, sgd_end};
+const mf_sgd_operations mf_cpu_sgd = {sgd_begin, sgd_epoch,     sgd_widen,      sgd_score, sgd_keep,
+                                      sgd_fetch, sgd_read_rows, sgd_write_rows, sgd_end};

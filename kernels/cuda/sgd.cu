@@ -185,11 +185,26 @@ static mf_status sgd_fetch(mf_sgd_trainer *t, mf_error *err)
     });
 }
 
+static mf_status sgd_read_rows(mf_sgd_trainer *t, mf_side side, bool kept, float *factors, float *bias,
+                               mf_error *err)
+{
+    return guarded(err,
+                   [&] { (side == MF_USER_SIDE ? t->users : t->items).read(t->dev, kept, factors, bias); });
+}
+
+static mf_status sgd_write_rows(mf_sgd_trainer *t, mf_side side, bool kept, const float *factors,
+                                const float *bias, mf_error *err)
+{
+    return guarded(err,
+                   [&] { (side == MF_USER_SIDE ? t->users : t->items).write(t->dev, kept, factors, bias); });
+}
+
 static void sgd_end(mf_sgd_trainer *t)
 {
     delete t;
 }
 
-const mf_sgd_operations sgd = {sgd_begin, sgd_epoch, sgd_widen, sgd_score, sgd_keep, sgd_fetch, sgd_end};
+const mf_sgd_operations sgd = {sgd_begin, sgd_epoch,     sgd_widen,      sgd_score, sgd_keep,
+                               sgd_fetch, sgd_read_rows, sgd_write_rows, sgd_end};
 
 } // namespace mf

@@ -95,6 +95,45 @@ void Factors::keep()
     check(cudaDeviceSynchronize());
 }
 
+void Factors::revert()
+{
+    SideView side = view();
+    const float *factors = kept_factors_.get(), *bias = kept_bias_.get();
+    int rank = rank_;
+    for_each(kept_factors_.size(),
+             [=] __device__(int64_t i) { side.row(i / rank).set(int(i % rank), factors[i]); });
+    for_each(kept_bias_.size(), [=] __device__(int64_t row) { side.extra(row).bias = bias[row]; });
+    check(cudaDeviceSynchronize());
+}
+
+void Factors::set_kept(mf_device *dev, const float *factors, const float *bias)
+{
+    upload(dev, kept_factors_.get(), factors, kept_factors_.bytes());
+    upload(dev, kept_bias_.get(), bias, kept_bias_.bytes());
+}
+
+/* The present rows pass through the kept ones' buffers, which needs no more of the GPU's memory. The kept
+ * rows wait in the host's model meanwhile. */
+void Factors::read(mf_device *dev, bool kept, float *factors, float *bias)
+{
+    if (!kept) {
+        fetch(dev);
+        keep();
+    }
+    kept_factors_.copy_to(dev, factors);
+    kept_bias_.copy_to(dev, bias);
+    if (!kept) set_kept(dev, host_->factors, host_->bias);
+}
+
+void Factors::write(mf_device *dev, bool kept, const float *factors, const float *bias)
+{
+    if (kept) return set_kept(dev, factors, bias);
+    fetch(dev);
+    set_kept(dev, factors, bias);
+    revert();
+    set_kept(dev, host_->factors, host_->bias);
+}
+
 void Factors::fetch(mf_device *dev) const
 {
     kept_factors_.copy_to(dev, host_->factors);

@@ -31,12 +31,17 @@ class Factors
     void widen(int32_t group);
     void keep();
     void fetch(mf_device *dev) const;
+    void read(mf_device *dev, bool kept, float *factors, float *bias);
+    void write(mf_device *dev, bool kept, const float *factors, const float *bias);
 
-    /* These two launch lambdas, which nvcc allows only in public members. */
+    /* These launch lambdas, which nvcc allows only in public members. */
     void place_group(int32_t group, bool wide, bool from_kept);
     void load_extras(mf_device *dev, float in_flight_share);
+    void revert(); /* the opposite of `keep` */
 
   private:
+    void set_kept(mf_device *dev, const float *factors, const float *bias);
+
     mf_model_side *host_;
     int rank_, extras_stride_;
     int32_t first_group_;

@@ -112,6 +112,40 @@ static int32_t rows_beyond_fp16(const mf_model_side *side, const mf_groups *grou
     return count;
 }
 
+/* As a checkpoint is resumed: a second trainer is widened alike, and given the first one's rows. */
+static void rows_pass_whole_from_one_trainer_to_another(void **state)
+{
+    (void)state;
+    enum { USERS = 120, ITEMS = 90, RANK = 27 };
+    static float factors[3][USERS * RANK], bias[3][USERS]; /* present, kept, and read again */
+    const mf_sgd_operations *sgd = target.backend->sgd;
+    trial t[2];
+    for (int i = 0; i < 2; i++) {
+        trial_prepare(&t[i], sample_matrix(USERS, ITEMS, 0.4, 8), RANK, MF_MIXED);
+        trial_begin(&t[i]);
+        assert_ok(sgd->widen(t[i].trainer, 2, &test_error));
+        assert_ok(sgd->widen(t[i].trainer, t[i].ratings.user_groups.count + 1, &test_error));
+    }
+    trial_epoch(&t[0], &(mf_epoch){1, 0.01F, 0}, &(mf_epoch_result){0});
+    assert_ok(sgd->keep(t[0].trainer, &test_error));
+    trial_epoch(&t[0], &(mf_epoch){2, 0.01F, 0}, &(mf_epoch_result){0});
+    for (int side = 0; side < 2; side++) {
+        size_t size = (side ? ITEMS : USERS) * sizeof(float);
+        for (int kept = 0; kept < 2; kept++)
+            assert_ok(sgd->read_rows(t[0].trainer, side, kept, factors[kept], bias[kept], &test_error));
+        assert_memory_not_equal(factors[0], factors[1], size * RANK);
+        for (int kept = 1; kept >= 0; kept--)
+            assert_ok(sgd->write_rows(t[1].trainer, side, kept, factors[kept], bias[kept], &test_error));
+        for (int kept = 0; kept < 2; kept++) {
+            assert_ok(sgd->read_rows(t[1].trainer, side, kept, factors[2], bias[2], &test_error));
+            assert_memory_equal(factors[2], factors[kept], size * RANK);
+            assert_memory_equal(bias[2], bias[kept], size);
+        }
+    }
+    trial_end(&t[0]);
+    trial_end(&t[1]);
+}
+
 static void widening_keeps_every_value_and_affects_one_group(void **state)
 {
     (void)state;
@@ -148,6 +182,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(steps_below_half_an_ulp_add_up_without_bias),
         cmocka_unit_test(rounding_to_nearest_loses_them_all),
         cmocka_unit_test(gradient_sums_match_the_reference),
+        cmocka_unit_test(rows_pass_whole_from_one_trainer_to_another),
         cmocka_unit_test(widening_keeps_every_value_and_affects_one_group),
     };
     conformance_start(argc, argv);
