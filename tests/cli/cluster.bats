@@ -72,10 +72,17 @@ every_algorithm_gives_the_same_bytes() {
     alike 2 "$LATER" --init ials.mf --update users --valid "$TEST"
 }
 
-@test "there may be more processes than rows" {
+more_processes_than_rows() {
     printf 'a,x,1\na,y,2\nb,x,4\n' | mf-convert -q -o tiny.mf
     alike 4 tiny.mf --algo bayes --epochs 30 --valid tiny.mf
     alike 4 tiny.mf --algo ials --valid tiny.mf
+}
+
+@test "cpu: there may be more processes than rows" { more_processes_than_rows; }
+
+@test "gpu: there may be more processes than rows" {
+    needs_gpu
+    DEVICE=cuda more_processes_than_rows
 }
 
 @test "one process gives the summary and the warnings" {
