@@ -3,8 +3,9 @@
 #include "base/clock.h"
 #include "pipeline/validation.h"
 
-/* A run stops after PATIENCE epochs in which the best RMSE or NDCG gained less than this share. */
-enum { PATIENCE = 5 };
+/* A run stops after PATIENCE epochs in which the best RMSE or NDCG gained less than this share. The
+ * algorithms that watch their loss take short steps, and may start on a plateau. */
+enum { PATIENCE = 5, WATCHED_PATIENCE = 50 };
 static const double WORTHWHILE_GAIN = 5e-4;
 
 typedef struct {
@@ -28,7 +29,7 @@ static bool stops_early(const loop *l)
 static int32_t most_epochs(const loop *l)
 {
     if (l->fit.settings->epochs > 0) return l->fit.settings->epochs;
-    return l->run->valid ? MF_MOST_EPOCHS : MF_MOST_WATCHED_EPOCHS;
+    return l->algorithm->watch ? MF_MOST_WATCHED_EPOCHS : MF_MOST_EPOCHS;
 }
 
 /* Lower is better. */
@@ -125,7 +126,8 @@ static mf_status run_to_the_end(loop *l, mf_error *err)
 
 static mf_status run_until_no_gain(loop *l, mf_error *err)
 {
-    while (l->outcome->epochs_run < mf_min(l->last_gain + PATIENCE, most_epochs(l))) {
+    int32_t patience = l->algorithm->watch ? WATCHED_PATIENCE : PATIENCE;
+    while (l->outcome->epochs_run < mf_min(l->last_gain + patience, most_epochs(l))) {
         mf_epoch_record record = {0};
         MF_TRY(run_epoch(l, &record, err));
         double loss = loss_of(&record);

@@ -5,7 +5,7 @@
 #include "pipeline/checkpoint.h"
 
 enum { MF_MOST_EPOCHS = 100 };          /* when validation chooses */
-enum { MF_MOST_WATCHED_EPOCHS = 1000 }; /* when the training loss does */
+enum { MF_MOST_WATCHED_EPOCHS = 1000 }; /* for an algorithm that watches its loss */
 
 /* Told of every epoch, unless it is zeroed. `planned` is the number of epochs, or minus their limit while the
  * run is to choose it. */

@@ -239,7 +239,8 @@ def test_validation_keeps_the_best_epoch(run):
     assert evaluate(run, "test.mf")["rmse"] == pytest.approx(logged("valid_rmse").min(), rel=1e-5)
 
 
-def test_the_plateau_after_a_level_start_is_not_taken_for_the_end(run):
+@pytest.mark.parametrize("flags", [(), ("--valid", "a.mf")])
+def test_the_plateau_after_a_level_start_is_not_taken_for_the_end(run, flags):
     a = planted(noise=0.01)
     convert(run, a)
     rng = np.random.default_rng(4)
@@ -247,7 +248,7 @@ def test_the_plateau_after_a_level_start_is_not_taken_for_the_end(run):
     for axis, rows in zip(("user", "item"), a.shape, strict=True):
         np.save(f"start/{axis}_factors.npy", 1 + 1e-6 * rng.random((rows, 4)))
     run("mf-convert", "start", "-o", "start.mf")
-    w, h = train(run, "--init", "start.mf", "--solver", "mu", "--log", "log")
+    w, h = train(run, "--init", "start.mf", "--solver", "mu", "--log", "log", *flags)
     loss = logged("loss")
     assert loss[29] > loss[9] * (1 - 1e-4)
     assert error(a, w, h) < 0.02
