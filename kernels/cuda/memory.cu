@@ -111,12 +111,12 @@ mf_memory_use memory_use(mf_device *)
     return {room(), ledger.peak_on_gpu, ledger.peak_on_host};
 }
 
-Plan::Plan(size_t resident) : spare_(room())
+size_t require_room(size_t bytes)
 {
     /* Rounding to pages cannot cost more than the arrays themselves. */
-    size_t needed = resident + std::min(resident, SMALL_ARRAYS);
-    if (needed > spare_) refuse(needed);
-    spare_ -= needed;
+    size_t needed = bytes + std::min(bytes, SMALL_ARRAYS), present = room();
+    if (needed > present) refuse(needed);
+    return present - needed;
 }
 
 Home Plan::place(size_t bytes)

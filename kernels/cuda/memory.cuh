@@ -29,12 +29,14 @@ size_t room();
 void limit_memory(mf_device *dev, size_t bytes);
 mf_memory_use memory_use(mf_device *dev);
 
+/* Fails, with both sizes, unless these bytes fit. Returns the room that they would leave. */
+size_t require_room(size_t bytes);
+
 /* Divides the room before a job starts, so that the ratings do not take what the factors will need. */
 class Plan
 {
   public:
-    /* Fails, with both sizes, if there is no room for the bytes that must be on the GPU. */
-    explicit Plan(size_t resident);
+    explicit Plan(size_t resident) : spare_(require_room(resident)) {}
 
     /* Ask for the most valuable first. */
     Home place(size_t bytes);

@@ -47,6 +47,10 @@ template <class T> class Solver
           width_(mf_round_up(job.rank, job.precision == MF_FP16 ? 64 : 32)), gram_((width_ + 1) * width_),
           spare_gram_(gram_.size()), gram_pieces_(mf_clamp((1 << 22) / gram_.size(), 1, 256) * gram_.size())
     {
+        /* The factors, and the three arrays of their size that an update takes. The matrix streams if it
+         * must. */
+        size_t users = job.rows[MF_USER_SIDE], items = job.rows[MF_ITEM_SIDE];
+        require_room((users + items + 3 * mf_max(users, items)) * width_ * sizeof(T));
         for (int side = 0; side < 2; side++) factors_[side] = zeros<T>(size_t(job.rows[side]) * width_);
         if (source_ == MF_D_FROM_GRAM) d_ = Buffer<T>(mf_max(factors_[0].size(), factors_[1].size()));
         if constexpr (std::is_same_v<T, float>)

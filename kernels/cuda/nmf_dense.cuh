@@ -16,10 +16,11 @@ template <class T> class DenseMatrix : public Matrix<T>
           band_(mf_clamp(BAND_CELLS / items_, 1, users_)), v_(band_ * items_)
     {
         size_t size = mf_max(users_, items_) * width;
-        if (job.dense) cells_ = Buffer<T>(dev, static_cast<const T *>(job.dense), users_ * items_);
         if (job.dense) n_ = zeros<T>(size);
         if (job.dense && job.beta != 1 && job.beta != 2) p_ = Buffer<T>(v_.size());
         if (mf_nmf_source_of(&job) == MF_D_FROM_ALL_CELLS) d_ = zeros<T>(size);
+        /* Last, so that the cells are what streams if there is no room for all. */
+        if (job.dense) cells_ = Buffer<T>(dev, static_cast<const T *>(job.dense), users_ * items_);
     }
 
     Pieces<T> times(mf_side side, const T *y) override

@@ -266,15 +266,20 @@ struct Side {
     Buffer<uint4> cells;
     Buffer<float> largest;
 
+    void measure(int64_t n_rows, int64_t n_columns)
+    {
+        rows = n_rows;
+        tiles = mf_round_up(rows, BLOCK_ROWS) / 16;
+        stages = mf_ceil_div(n_columns, STAGE);
+        n_pieces = mf_ceil_div(stages, PIECE_STAGES);
+        largest = Buffer<float>(tiles * 16);
+    }
+
+    void allocate_cells() { cells = Buffer<uint4>(tiles * stages * (STAGE / 16) * 32); }
+
     void load(Strided a)
     {
-        rows = a.rows;
-        tiles = mf_round_up(rows, BLOCK_ROWS) / 16;
-        stages = mf_ceil_div(a.columns, STAGE);
-        n_pieces = mf_ceil_div(stages, PIECE_STAGES);
         int64_t steps = stages * (STAGE / 16);
-        cells = Buffer<uint4>(tiles * steps * 32);
-        largest = Buffer<float>(tiles * 16);
         find_largest(largest, a);
         for_each(cells.size(), [=, out = cells.get(), most = largest.get()] __device__(int64_t at) {
             int64_t top = at / 32 / steps * 16 + at % 32 / 4, left = at / 32 % steps * 16 + at % 4 * 2;
@@ -293,13 +298,17 @@ class Fp16Matrix : public Matrix<float>
         : dev_(dev), job_(job), width_(width), y_largest_(width)
     {
         int64_t users = job.rows[MF_USER_SIDE], items = job.rows[MF_ITEM_SIDE];
-        Buffer<float> fp32_cells(dev, static_cast<const float *>(job.dense), users * items);
-        sides_[MF_USER_SIDE].load({fp32_cells.get(), users, items, items, 1});
-        if (job.solves_items) sides_[MF_ITEM_SIDE].load({fp32_cells.get(), items, users, 1, items});
+        sides_[MF_USER_SIDE].measure(users, items);
+        if (job.solves_items) sides_[MF_ITEM_SIDE].measure(items, users);
         y_ = Buffer<__half>(mf_round_up(mf_max(users, items), STAGE) * width);
         rounded_y_ = Buffer<float>(y_.size());
         pieces_ = Buffer<float>(mf_max(users * sides_[0].n_pieces, items * sides_[1].n_pieces) * width);
         divergences_ = Buffer<double>(sides_[MF_USER_SIDE].tiles * sides_[MF_USER_SIDE].n_pieces);
+        /* Last, so that the cells are what streams if there is no room for all. */
+        for (Side &side : sides_) side.allocate_cells();
+        Buffer<float> fp32_cells(dev, static_cast<const float *>(job.dense), users * items);
+        sides_[MF_USER_SIDE].load({fp32_cells.get(), users, items, items, 1});
+        if (job.solves_items) sides_[MF_ITEM_SIDE].load({fp32_cells.get(), items, users, 1, items});
     }
 
     const float *fix(mf_side side, const float *y) override

@@ -1,5 +1,6 @@
 """Fixtures for the tests that use Python libraries as oracles."""
 
+import functools
 import os
 import subprocess
 from pathlib import Path
@@ -8,6 +9,25 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("MFKIT_BIN", ROOT / "build/bin"))
+
+on_both = pytest.mark.parametrize("device", ["cpu", "cuda"], indirect=True)
+on_gpu = pytest.mark.parametrize("device", ["cuda"], indirect=True)
+
+
+@functools.cache
+def why_no_gpu():
+    matrix = (ROOT / "tests/fixtures/format-1/csr.mf").read_bytes()
+    command = [BIN / "mf-group", "-q", "--device", "cuda"]
+    return subprocess.run(command, input=matrix, capture_output=True, check=False).stderr.decode()
+
+
+@pytest.fixture
+def device(request):
+    """The CPU, unless the test is marked on_both or on_gpu."""
+    name = getattr(request, "param", "cpu")
+    if name == "cuda" and why_no_gpu():
+        pytest.skip(why_no_gpu())
+    return name
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ import json
 
 import numpy as np
 import pytest
+from conftest import on_both
 from container import File
 
 ALGORITHMS = ["sgd", "als", "bayes", "ials"]
@@ -46,9 +47,9 @@ def convert(run):
 
 
 @pytest.fixture
-def train(run):
+def train(run, device):
     def train_model(matrix, *flags, output="model.mf"):
-        run("mf-train", matrix, "--device", "cpu", *flags, "-o", output)
+        run("mf-train", matrix, "--device", device, *flags, "-o", output)
         return File.read(output)
 
     return train_model
@@ -126,6 +127,7 @@ def test_ials_items_solve_the_weighted_regression_with_dislikes_and_zeros(conver
         np.testing.assert_allclose(q[item], x, atol=2e-4)
 
 
+@on_both
 @pytest.mark.parametrize("solver", ["cg", "exact"])
 def test_bayes_finds_the_noise_and_predicts_near_it(run, convert, train, solver):
     rows = planted()
@@ -149,6 +151,7 @@ def test_a_long_chain_is_no_worse_and_logs_the_model_that_it_writes(run, convert
     assert (last["epoch"], last["valid_rmse"]) == (1000, pytest.approx(metrics(run)["rmse"], 1e-5))
 
 
+@on_both
 def test_ials_stops_on_ndcg_and_keeps_the_best(run, convert, train, tmp_path):
     rows = clustered()
     convert("test.mf", rows[::8], "--values", "count")
@@ -237,6 +240,7 @@ def with_newcomers(rows):
     return twins + rows
 
 
+@on_both
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_a_warm_start_goes_on_from_the_same_ids(convert, train, algorithm):
     rows = clustered() if algorithm == "ials" else planted()
@@ -252,13 +256,15 @@ def test_a_warm_start_goes_on_from_the_same_ids(convert, train, algorithm):
     assert np.corrcoef(np.ravel([old[i] for i in both]), np.ravel([new[i] for i in both]))[0, 1] > 0.95
 
 
+@on_both
 @pytest.mark.parametrize(("solved", "fixed"), [("user", "item"), ("item", "user")])
 @pytest.mark.parametrize("flags", [*ALGORITHMS, "ials --weight bm25"])
-def test_a_fixed_side_keeps_its_bytes(run, convert, train, flags, solved, fixed):
+def test_a_fixed_side_keeps_its_bytes(run, convert, train, device, flags, solved, fixed):
     convert("a.mf", planted())
     convert("b.mf", with_newcomers(planted()))
     old = train("a.mf", "--algo", *flags.split(), "-k", 3, "--epochs", 30, output="old.mf")
-    said = run("mf-train", "b.mf", "--init", "old.mf", "--update", f"{solved}s", "-o", "model.mf").stderr
+    update = ["--init", "old.mf", "--update", f"{solved}s", "--device", device]
+    said = run("mf-train", "b.mf", *update, "-o", "model.mf").stderr
     model = File.read("model.mf")
     assert f"whose {fixed}s the fixed side does not know" in said.decode()
     for name in old.arrays:
@@ -288,14 +294,15 @@ def test_positional_axes_join_by_length_and_a_solved_one_starts_afresh(run, trai
 # Fold-in
 
 
+@on_both
 @pytest.mark.parametrize("flags", [*ALGORITHMS, "als --no-biases", "ials --weight bm25", "ials --nu 0.3"])
-def test_a_twin_is_served_like_the_trained_user(run, convert, train, tmp_path, flags):
+def test_a_twin_is_served_like_the_trained_user(run, convert, train, device, tmp_path, flags):
     rows = clustered() if "ials" in flags else planted()
     convert("a.mf", rows)
     model = train("a.mf", "--algo", *flags.split(), "-k", 3, "--epochs", 100)
     history = [("twin", item, value) for user, item, value in rows if user == "u5"]
     (tmp_path / "new.csv").write_bytes(text_of([*history, ("twin", "unheard of", 3)]))
-    served = lists(run, "--history", "new.csv", "-n", 1000)
+    served = lists(run, "--history", "new.csv", "-n", 1000, "--device", device)
     assert {(row["user"], row["source"]) for row in served} == {("twin", "history")}
     assert {row["item"] for row in served} == set(model.ids("item")) - {item for _, item, _ in history}
     trained = dict(zip(model.ids("item"), scores(model)[model.ids("user").index("u5")], strict=True))
@@ -342,6 +349,7 @@ def test_history_and_a_list_of_users(run, convert, train, tmp_path):
 SOLVERS = [[algorithm, "--solver", solver] for algorithm in ALGORITHMS[1:] for solver in ("cg", "exact")]
 
 
+@on_both
 @pytest.mark.parametrize("flags", SOLVERS, ids=" ".join)
 def test_empty_rows_and_columns_stay_zero(run, train, flags):
     text = b"%%MatrixMarket matrix coordinate real general\n5 4 4\n2 1 3\n2 3 1\n4 1 5\n4 3 2\n"
@@ -352,6 +360,7 @@ def test_empty_rows_and_columns_stay_zero(run, train, flags):
     assert [row.any() for row in rows_by_id(model, "item").values()] == [True, False, True, False]
 
 
+@on_both
 @pytest.mark.parametrize("flags", SOLVERS, ids=" ".join)
 def test_a_rank_one_matrix_is_fitted_without_a_ridge_for_200_iterations(convert, train, flags):
     rows = [(f"u{u}", f"i{i}", (1 + u % 5) * (1 + i % 3)) for u in range(30) for i in range(20)]
@@ -363,6 +372,7 @@ def test_a_rank_one_matrix_is_fitted_without_a_ridge_for_200_iterations(convert,
     )
 
 
+@on_both
 @pytest.mark.parametrize("flags", [flags for flags in SOLVERS if flags[0] != "bayes"], ids=" ".join)
 def test_lambda_0_with_fewer_entries_than_factors(convert, train, flags):
     matrix = convert("a.mf", planted(users=40, items=30, share=0.1)).sparse().tocoo()
@@ -371,6 +381,7 @@ def test_lambda_0_with_fewer_entries_than_factors(convert, train, flags):
     np.testing.assert_allclose(fitted, 1 if flags[0] == "ials" else matrix.data, atol=0.5)
 
 
+@on_both
 @pytest.mark.parametrize(
     "flags", [*SOLVERS, ["ials", "--weight", "none"], ["ials", "--weight", "bm25"]], ids=" ".join
 )
@@ -394,6 +405,7 @@ def test_ials_refuses_what_it_cannot_fit(run, convert, tmp_path):
     assert not (tmp_path / "model.mf").exists()
 
 
+@on_both
 @pytest.mark.parametrize("flags", SOLVERS, ids=" ".join)
 @pytest.mark.parametrize("rank", [1, 1024])
 def test_one_entry_at_either_end_of_the_ranks(convert, train, flags, rank):

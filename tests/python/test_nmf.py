@@ -1,9 +1,7 @@
 """mf-train --algo nmf against scikit-learn and NumPy, with mf-eval and mf-info on its models."""
 
-import functools
 import json
 import os
-import subprocess
 import warnings
 from pathlib import Path
 
@@ -12,29 +10,17 @@ import pytest
 import scipy.optimize
 import scipy.sparse
 import scipy.special
-from conftest import BIN, ROOT
+from conftest import ROOT, on_both, on_gpu
 from container import File
 from sklearn.decomposition import non_negative_factorization
 
 DATA = Path(os.environ.get("MFKIT_DATA", ROOT / "../shared/data"))
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="no real data: set MFKIT_DATA")
-on_both = pytest.mark.parametrize("run", ["cpu", "cuda"], indirect=True)
-on_gpu = pytest.mark.parametrize("run", ["cuda"], indirect=True)
-
-
-@functools.cache
-def why_no_gpu():
-    matrix = (ROOT / "tests/fixtures/format-1/csr.mf").read_bytes()
-    command = [BIN / "mf-group", "-q", "--device", "cuda"]
-    return subprocess.run(command, input=matrix, capture_output=True, check=False).stderr.decode()
 
 
 @pytest.fixture
-def run(run, request):
+def run(run, device):
     """Trains and evaluates on the test's device."""
-    device = getattr(request, "param", "cpu")
-    if device == "cuda" and why_no_gpu():
-        pytest.skip(why_no_gpu())
 
     def run_there(tool, *arguments, **options):
         where = ("--device", device) if tool in ("mf-train", "mf-eval") else ()
@@ -156,6 +142,19 @@ def test_hals_reaches_the_error_of_mu_much_sooner(run):
     train(run, "-k", 4, "--epochs", 30, "--precision", "fp64", "--log", "log")
     assert logged("loss")[-1] < goal
     assert (np.diff(logged("loss")) <= 0).all()
+
+
+@on_gpu
+@pytest.mark.parametrize("flags", ["", "--beta kl", "--precision fp32", "--precision fp64 --solver mu"])
+def test_a_matrix_larger_than_the_gpu_streams_to_the_same_bytes(run, tmp_path, flags):
+    convert(run, planted(users=3001, items=4099).astype(np.float32))
+    words = ["a.mf", "-k", 6, "--epochs", 3, *flags.split()]
+    assert b"streamed" not in run("mf-train", *words, "-o", "whole.mf").stderr
+    assert b"streamed" in run("mf-train", *words, "--max-gpu-memory", 30, "-o", "capped.mf").stderr
+    assert (tmp_path / "whole.mf").read_bytes() == (tmp_path / "capped.mf").read_bytes()
+    assert (
+        b"the factors need" in run("mf-train", *words, "--max-gpu-memory", 2, "-o", "no.mf", status=1).stderr
+    )
 
 
 @on_gpu
