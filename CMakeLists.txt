@@ -37,12 +37,12 @@ if(MFKIT_WERROR)
     string(APPEND CMAKE_C_FLAGS " -Werror")
 endif()
 if(MFKIT_SANITIZE)
-    string(APPEND CMAKE_C_FLAGS " -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer")
+    string(APPEND CMAKE_C_FLAGS " -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer")
+    set(CMAKE_C_FLAGS_RELEASE "-O1") # more takes longer to compile than it saves in the tests
 endif()
 
 if(MFKIT_FUZZ)
     string(APPEND CMAKE_C_FLAGS " -fsanitize=fuzzer-no-link -DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION")
-    set(CMAKE_C_FLAGS_RELEASE "-O1")
 endif()
 
 # A layer is every C file below a folder, and links only the layers under it.

@@ -5,6 +5,10 @@ file(GLOB support_sources CONFIGURE_DEPENDS tests/support/*.c)
 add_library(mf_test_support STATIC ${support_sources})
 target_link_libraries(mf_test_support PUBLIC mf_pipeline ${CMOCKA_LIBRARY})
 
+# The references are no part of the product, and under the sanitizers they would take most of the tests' time.
+file(GLOB references tests/support/*_reference.c)
+set_source_files_properties(${references} PROPERTIES COMPILE_OPTIONS "-O2;-fno-sanitize=all")
+
 function(mfkit_test name)
     add_test(NAME ${name} COMMAND ${ARGN} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
     set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600
@@ -47,9 +51,10 @@ if(NOT MFKIT_SANITIZE)
     mfkit_test(install bats --print-output-on-failure tests/install/install.bats)
 endif()
 
-# The tests in tests/faults preload it. It stands in front of the sanitizers, and so is built without them.
+# The tests in tests/faults preload it. It stands in front of the sanitizers, and so is built without them. Tail
+# calls (-O2) let the leak checker still tell the loader's allocations by their caller.
 add_library(fault-shim MODULE tests/faults/shim.c)
-target_compile_options(fault-shim PRIVATE -fno-sanitize=all -U_FORTIFY_SOURCE)
+target_compile_options(fault-shim PRIVATE -O2 -fno-sanitize=all -U_FORTIFY_SOURCE)
 target_link_options(fault-shim PRIVATE -fno-sanitize=all)
 target_link_libraries(fault-shim PRIVATE ${CMAKE_DL_LIBS})
 set_target_properties(fault-shim PROPERTIES C_VISIBILITY_PRESET default

@@ -88,7 +88,8 @@ mf_status mf_grid_build(mf_grid *out, mf_pool *pool, const mf_sgd_job *job, size
     int64_t most_blocks = mf_max(1, job->ratings->n_entries / SMALLEST_BLOCK);
     int64_t square = mf_min(PARALLEL_PARTS, (int64_t)sqrt((double)most_blocks));
     int64_t n_stripes = mf_clamp(n_users * (int64_t)row_bytes / STRIPE_BYTES, square, most_blocks / square);
-    int64_t n_bands = mf_clamp(n_items * (int64_t)row_bytes / BAND_BYTES, square, most_blocks / n_stripes);
+    int64_t n_bands =
+        mf_clamp(n_items * (int64_t)row_bytes / BAND_BYTES, square, most_blocks / mf_max(1, n_stripes));
     MF_TRY(cut_axis(&out->stripes, pool, &job->model->users, mf_min(n_stripes, n_users),
                     mf_random(job->seed, 0), err));
     MF_TRY(cut_axis(&out->bands, pool, &job->model->items, mf_min(mf_min(n_bands, MOST_BANDS), n_items),

@@ -62,7 +62,7 @@ END
     mkfifo never
     for signal in INT TERM HUP; do
         env --default-signal mf-split never --train-out out --test-out absent 3>&- &
-        await_outputs $! 2
+        wait_for has_outputs $! 2
         kill -$signal $!
         local status=0
         wait $! || status=$?

@@ -22,6 +22,11 @@ needs_gpu() {
         skip "$reason"
 }
 
+# is_sanitized: the tools are the sanitizers' build, in which arithmetic takes ten times as long.
+is_sanitized() {
+    grep -q __asan_init "$(command -v mf-info)"
+}
+
 # says TEXT: the last `run` printed TEXT.
 says() {
     # shellcheck disable=SC2154 # bats sets output
@@ -38,9 +43,9 @@ holds() {
     jq -en "$1" >/dev/null || { echo "does not hold: $1" && false; }
 }
 
-# await_outputs PID COUNT: waits until that process has opened so many new files, named or not.
-await_outputs() {
-    until [ "$(find "/proc/$1/fd" -lname '*/#* (deleted)' -o -lname '*/.mfkit-*' | wc -l)" -ge "$2" ]; do sleep 0.01; done
+# has_outputs PID COUNT: that process has opened so many new files, named or not.
+has_outputs() {
+    [ "$(find "/proc/$1/fd" -lname '*/#* (deleted)' -o -lname '*/.mfkit-*' | wc -l)" -ge "$2" ]
 }
 
 # nothing_written FILE: neither FILE nor a temporary file is left.

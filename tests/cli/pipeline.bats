@@ -5,7 +5,9 @@ load make
 
 @test "the main job prints the RMSE beside the baselines, and beats them on real data" {
     real_data ml-latest-small/ratings.csv
-    run -0 make -f "$ROOT/Makefile.data" BIN="$TOOLS" DATA="$DATA"
+    local shorter=()
+    ! is_sanitized || shorter=(RANK=16 EPOCHS=20)
+    run -0 make -f "$ROOT/Makefile.data" BIN="$TOOLS" DATA="$DATA" "${shorter[@]}"
     says "$(cat out/eval.txt)"
     grep -qi rmse out/eval.txt
     mf-eval out/model.mf out/test.mf --json | jq -e '.rmse < .baselines.biases.rmse'
@@ -94,8 +96,8 @@ END
     cp out/model.mf old.mf
     set -m # so that the job has its own process group and hears SIGINT
     pipeline EPOCHS=1000000 3>&- &
-    until trainer=$(pgrep -g $! -x mf-train); do sleep 0.01; done
-    await_outputs "$trainer" 1
+    wait_for pgrep -g $! -x mf-train
+    wait_for has_outputs "$(pgrep -g $! -x mf-train)" 1
     kill -INT -- -$!
     wait $! || true
     while pgrep -g $! -r R,S,D >/dev/null; do sleep 0.01; done # make may outlive the shell that started it

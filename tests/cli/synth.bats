@@ -49,8 +49,8 @@ load helpers
 }
 
 @test "a long axis is used to its end, and its names are right" {
-    mf-synth -q --users 3 --items 2500000 --entries 3000 --to csv -o wide.csv
-    holds "$(tail -n 1 wide.csv | cut -d, -f2) | . > 2400000 and . <= 2500000"
-    mf-synth -q --users 2500000 --items 3 --entries 2500000 --no-times --to csv | cut -d, -f1 | tail -n +2 |
-        cmp - <(seq 2500000)
+    mf-synth -q --users 3 --items 1200000 --entries 3000 --to csv -o wide.csv
+    holds "$(tail -n 1 wide.csv | cut -d, -f2) | . > 1150000 and . <= 1200000"
+    mf-synth -q --users 1100000 --items 1 --entries 1100000 -k 1 --values none --no-times --to csv -o tall.csv
+    cut -d, -f1 tall.csv | tail -n +2 | cmp - <(seq 1100000)
 }

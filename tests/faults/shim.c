@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <execinfo.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdbool.h>
@@ -20,7 +21,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { MEMORY = 1, DISK = 2, KILL = MEMORY | DISK, FRAMES = 32 };
+enum { MEMORY = 1, DISK = 2, KILL = MEMORY | DISK, FRAMES = 32, KNOWN_FRAMES = 509 };
 
 static int fault, trace = -1;
 static long chosen, calls;
@@ -34,16 +35,27 @@ __attribute__((constructor)) static void start(void)
     if (name) fault = strcmp(name, "memory") == 0 ? MEMORY : strcmp(name, "disk") == 0 ? DISK : KILL;
 }
 
-/* The same from run to run. The many ways through Jansson's recursion count as one. */
+/* The same from run to run; 0 in Jansson, whose many ways of recursion count as one. dladdr is slow. */
+static uintptr_t place_of(const void *frame)
+{
+    static _Thread_local struct {
+        const void *frame;
+        uintptr_t place;
+    } known[KNOWN_FRAMES] __attribute__((tls_model("initial-exec")));
+    size_t slot = (uintptr_t)frame % KNOWN_FRAMES;
+    Dl_info module;
+    if (known[slot].frame == frame) return known[slot].place;
+    bool counts = dladdr(frame, &module) && !strstr(module.dli_fname, "jansson");
+    known[slot].frame = frame;
+    return known[slot].place = counts ? (uintptr_t)frame - (uintptr_t)module.dli_fbase : 0;
+}
+
 static uintptr_t hash_callers(void)
 {
     void *frames[FRAMES];
     uintptr_t hash = 0;
-    for (int n = backtrace(frames, FRAMES); n--;) {
-        Dl_info place;
-        if (dladdr(frames[n], &place) && !strstr(place.dli_fname, "jansson"))
-            hash = hash * 1000003 + ((uintptr_t)frames[n] - (uintptr_t)place.dli_fbase);
-    }
+    for (int n = backtrace(frames, FRAMES); n--;)
+        if (place_of(frames[n])) hash = hash * 1000003 + place_of(frames[n]);
     return hash;
 }
 
@@ -107,6 +119,15 @@ void *mmap(void *place, size_t size, int protection, int flags, int fd, off_t of
 void *mremap(void *memory, size_t size, size_t new_size, int flags, ...)
 {
     return fails(MEMORY) ? MAP_FAILED : NEXT(mremap)(memory, size, new_size, flags);
+}
+
+/* ASan calls this as a thread starts, and does not survive a failure in it. */
+int pthread_getattr_np(pthread_t thread, pthread_attr_t *attributes)
+{
+    is_inside = true;
+    int result = NEXT(pthread_getattr_np)(thread, attributes);
+    is_inside = false;
+    return result;
 }
 
 int open(const char *path, int flags, ...)
