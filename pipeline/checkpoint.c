@@ -19,14 +19,34 @@ static const char *phase_of(const mf_checkpoint_head *head)
     return head->in_hold_out ? " of the hold-out" : "";
 }
 
-/* Leaves the input empty if there is nothing to resume from. A loop that restarts a run needs no first case.
- */
+/* Elsewhere "checkpoint" can mean a model to load, so only a checkpoint, perhaps a damaged one, may go. */
+static mf_status check_replaceable(const char *path, mf_error *err)
+{
+    mf_pool pool = {0};
+    mf_input file;
+    mf_container old = {0};
+    mf_status status = mf_input_load(&file, &pool, path, err);
+    bool is_other = status == MF_OK && file.size > 0 && !mf_container_recognise(file.data, file.size);
+    if (status == MF_OK && !is_other) status = mf_container_open(&old, &file, err);
+    if (status == MF_OK && !is_other) is_other = strcmp(old.kind, "checkpoint") != 0;
+    mf_container_close(&old);
+    mf_pool_free(&pool);
+    if (!is_other) return status == MF_EDATA ? MF_OK : status;
+    return mf_fail(err, MF_EDATA,
+                   "%s: is not a checkpoint, and --checkpoint would replace it; name another file. To start "
+                   "from a model, use --init",
+                   path);
+}
+
+/* Leaves the input empty if there is nothing to resume from, so that a restart needs no first case. */
 static mf_status find_file(mf_input *out, mf_checkpoint *c, mf_error *err)
 {
     const mf_checkpoint_request *r = c->request;
     bool exists = access(r->path, F_OK) == 0 || errno != ENOENT;
-    if (exists && !r->resumes)
+    if (exists && !r->resumes) {
+        MF_TRY(check_replaceable(r->path, err));
         r->notes.warn("%s exists, and will be replaced; --resume would go on from it", r->path);
+    }
     if (!exists && r->resumes)
         r->notes.say("there is no %s yet, so this run starts from the beginning", r->path);
     if (!exists || !r->resumes) return MF_OK;

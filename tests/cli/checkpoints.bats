@@ -103,6 +103,23 @@ a_signal_saves_and_the_run_resumes() {
     says "saved.mf exists, and will be replaced"
 }
 
+@test "only a checkpoint or an empty file is replaced by one" {
+    train "$TRAIN" --epochs 1 -o kept.mf
+    echo "user,item,rating" >kept
+    for file in kept.mf kept; do
+        cp "$file" before
+        run -1 train "$TRAIN" --epochs 2 --checkpoint "$file" --checkpoint-every 0 -o model.mf
+        says "$file: is not a checkpoint"
+        cmp "$file" before
+    done
+    touch saved.mf
+    for _ in empty damaged; do
+        train "$TRAIN" --epochs 2 --checkpoint saved.mf --checkpoint-every 0 -o model.mf
+        mf-info saved.mf
+        truncate -s -1 saved.mf
+    done
+}
+
 @test "other data or settings are refused by name, and the checkpoint stays" {
     local resume=(train --algo als --epochs 3 --checkpoint saved.mf --resume --checkpoint-every 0 -o model.mf)
     "${resume[@]}" "$TRAIN" --lambda 0.1
