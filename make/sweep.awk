@@ -10,10 +10,11 @@ function fail(message) {
 }
 
 # Which way the grid should grow, if the best point has its algorithm's lowest or highest value of `key`.
-function beyond(key, noun, least,    i, x, lower, higher) {
+# Only points that share `alike` count: a default lambda can differ from rank to rank, and is then no grid.
+function beyond(key, noun, least, alike,    i, x, lower, higher) {
     x = value[best, key] + 0
     for (i = 1; i <= n; i++) {
-        if (value[i, "algorithm"] != value[best, "algorithm"]) continue
+        if (value[i, "algorithm"] != value[best, "algorithm"] || value[i, alike] != value[best, alike]) continue
         lower += value[i, key] + 0 < x
         higher += value[i, key] + 0 > x
     }
@@ -29,8 +30,8 @@ END {
             fail(value[i, "algorithm"] " gives no " metric " on this data; set METRIC to one such as ndcg@10")
         if (i == 1 || sign * value[i, metric] < sign * value[best, metric]) best = i
     }
-    ranks = beyond("rank", "rank", 1)
-    lambdas = beyond("settings.lambda", "lambda", 0)
+    ranks = beyond("rank", "rank", 1, "algorithm")
+    lambdas = beyond("settings.lambda", "lambda", 0, "rank")
     OFS = ","
     print "algo", "rank", "lambda", metric, "seconds", "chosen", "try"
     for (i = 1; i <= n; i++)

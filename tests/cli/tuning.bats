@@ -37,6 +37,12 @@ trials() {
     [ "$(cat out/tune/choice.txt)" = "--algo sgd -k 4 --lambda 2" ]
 }
 
+@test "default lambdas that differ by rank are no edge of the grid" {
+    trials "nmf_1_auto nmf_6_auto" tune ALGOS=nmf RANKS="1 6" TRAIN_FLAGS="--missing skip"
+    [ "$(cut -d, -f3 out/tune/sweep.csv | sort -u | wc -l)" = 3 ]
+    run -1 grep "a lambda" log
+}
+
 @test "the choice stays until the data or a setting changes" {
     pipeline tune RANKS=3
     runs "recommend" recommend
