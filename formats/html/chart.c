@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/numbers.h"
 
@@ -49,6 +50,15 @@ static void label_x(mf_page *page, double x, mf_number_text label)
                    label.text);
 }
 
+/* The margin holds six characters, so a longer label is squeezed into it. */
+static void label_y(mf_page *page, double y, mf_number_text label)
+{
+    mf_page_markup(page, "<text x=\"%d\" y=\"%.1f\" text-anchor=\"end\"", LEFT - 5, y + 4);
+    if (strlen(label.text) > 6)
+        mf_page_markup(page, " textLength=\"%d\" lengthAdjust=\"spacingAndGlyphs\"", LEFT - 6);
+    mf_page_markup(page, ">%s</text>", label.text);
+}
+
 static void begin_svg(mf_page *page, const char *title, axis y)
 {
     mf_page_markup(page, "<svg viewBox=\"0 0 %d %d\" role=\"img\">", WIDTH, HEIGHT);
@@ -56,8 +66,7 @@ static void begin_svg(mf_page *page, const char *title, axis y)
     for (int i = 0; i <= y.n_steps; i++) {
         double value = y.low + i * y.step, at = y_of(y, value);
         mf_page_markup(page, "<line x1=\"%d\" x2=\"%d\" y1=\"%.1f\" y2=\"%.1f\"/>", LEFT, RIGHT, at, at);
-        mf_page_markup(page, "<text x=\"%d\" y=\"%.1f\" text-anchor=\"end\">%s</text>", LEFT - 5, at + 4,
-                       tick_label(value, 5).text);
+        label_y(page, at, tick_label(value, 5));
     }
 }
 

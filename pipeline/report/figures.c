@@ -87,14 +87,16 @@ static void write_metric_table(mf_page *page, json_t *eval, bool ranking)
     mf_page_markup(page, "</table></div>\n");
 }
 
-void mf_section_metrics(mf_page *page, json_t *eval)
+void mf_section_metrics(mf_page *page, json_t *eval, bool fits_zeros)
 {
-    mf_page_markup(
-        page,
-        MF_SECTION("metrics", "Metrics beside baselines") "<p>On %s test entries, of which %s have a "
-                                                          "user or item with no training entry.</p>" MF_CARDS,
-        mf_thousands(json_integer_value(json_object_get(eval, "scored"))).text,
-        mf_thousands(json_integer_value(json_object_get(eval, "cold"))).text);
+    mf_page_markup(page, MF_SECTION("metrics", "Metrics beside baselines"));
+    mf_page_markup(page, "<p>On %s test entries, of which %s have a user or item with no training entry.</p>",
+                   mf_thousands(json_integer_value(json_object_get(eval, "scored"))).text,
+                   mf_thousands(json_integer_value(json_object_get(eval, "cold"))).text);
+    if (fits_zeros)
+        mf_page_markup(page,
+                       "<p>The model fits absent entries as zeros, so RMSE and MAE cannot judge it.</p>");
+    mf_page_markup(page, MF_CARDS);
     write_metric_table(page, eval, false);
     write_metric_table(page, eval, true);
     mf_page_markup(page, MF_END_SECTION);

@@ -74,7 +74,7 @@ static mf_status write_page(state *s, mf_output *out, const mf_report_request *r
     if (s->data) MF_TRY(mf_section_data(page, &s->pool, s->data, err));
     MF_TRY(mf_section_training(page, &s->pool, &s->model, s->log, err));
     if (s->model.score_kind == MF_SCORE_RECONSTRUCTION) mf_section_components(page, &s->model);
-    if (s->eval) mf_section_metrics(page, json_array_get(s->eval, 0));
+    if (s->eval) mf_section_metrics(page, json_array_get(s->eval, 0), mf_model_fits_zeros(&s->model));
     if (s->sweep) MF_TRY(mf_error_at(mf_section_sweep(page, s->sweep, err), r->sweep, err));
     if (s->times) mf_section_times(page, s->times);
     MF_TRY(mf_section_samples(page, &s->pool, &s->model, &s->seen, s->data, err));

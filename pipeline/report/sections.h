@@ -19,7 +19,7 @@ MF_MUST_USE mf_status mf_section_training(mf_page *page, mf_pool *pool, const mf
 
 /* The leading metric, for the top of the page. */
 void mf_tile_metric(mf_page *page, json_t *eval, bool prefers_ranking);
-void mf_section_metrics(mf_page *page, json_t *eval);
+void mf_section_metrics(mf_page *page, json_t *eval, bool fits_zeros);
 MF_MUST_USE mf_status mf_section_sweep(mf_page *page, json_t *points, mf_error *err);
 void mf_section_times(mf_page *page, json_t *stages);
 

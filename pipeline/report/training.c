@@ -20,8 +20,7 @@ static const chart durations = {"Seconds for each epoch", {"seconds"}, {NULL}};
 static const chart switches = {
     "Groups widened", {"widened_user_groups", "widened_item_groups"}, {"users", "items"}};
 
-/* A point for the key's number in each record, or for each number in its list. Only counts if s->x is NULL.
- */
+/* A point for the key's number in each record, or for each in its list. Only counts if s->x is NULL. */
 static void collect(mf_series *s, const json_t *log, const char *key)
 {
     s->count = 0;

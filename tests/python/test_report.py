@@ -199,6 +199,7 @@ PROBE = """<!DOCTYPE html><meta charset="utf-8"><pre></pre>
       foreign: all("script, img, link, a, iframe, object, [src], [href]").length,
       charts: all("svg").filter(chart => box(chart).width > 250).length,
       clipped: all("svg :is(rect, circle, text)").filter(e => !within(box(e), box(e.closest("svg")))).length,
+      broken: all("#metrics td bdi").filter(name => name.getClientRects().length > 1).length,
       overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
       colour: getComputedStyle(all("rect")[0]).fill,
     };
@@ -224,4 +225,5 @@ def test_in_a_browser(study, tmp_path):
         assert len(seen["ids"]) > 20
         assert set(seen["ids"]) <= {name for row in rows for name in row[:2]}
         assert (seen["charts"], seen["foreign"], seen["clipped"], seen["overflow"]) == (6, 0, 0, 0)
+        assert seen["broken"] == 0
         assert seen["colour"] != "rgb(0, 0, 0)"
