@@ -6,6 +6,14 @@
 #include "pipeline/convert.h"
 #include "pipeline/train.h"
 
+/* The readers' remedies name flags that only mf-convert has. */
+static mf_status say_whose_flags(mf_status status, mf_error *err)
+{
+    if (status == MF_OK || !strstr(err->text, " --")) return status;
+    mf_error cause = *err;
+    return mf_fail(err, status, "%.900s. Such flags are mf-convert's: give --history its output", cause.text);
+}
+
 mf_status mf_history_read(mf_matrix *out, const char *path, const mf_model *model, const mf_notes *notes,
                           mf_error *err)
 {
@@ -16,7 +24,7 @@ mf_status mf_history_read(mf_matrix *out, const char *path, const mf_model *mode
                          .text = MF_TEXT_GUESS_ALL,
                          .notes = *notes};
     if (trained_on == MF_VALUES_COUNT || trained_on == MF_VALUES_NONE) job.text.value_kind = trained_on;
-    MF_TRY(mf_convert_load(out, path, &job, err));
+    MF_TRY(say_whose_flags(mf_convert_load(out, path, &job, err), err));
     if (out->n_entries == 0)
         return mf_fail(err, MF_EDATA, "%s: has no entries; leave --history out", mf_input_name(path));
     if (model->score_kind == MF_SCORE_RATING && job.text.value_kind == MF_GUESS &&

@@ -46,9 +46,9 @@ static mf_status run(const group_options *opt, const char *input, mf_error *err)
     if ((status = mf_group(&out, &in, opt->user_groups, opt->item_groups, &compute, err))) goto done;
     if ((status = mf_matrix_write(&out, &output, err))) goto done;
     if ((status = mf_output_commit(&output, err))) goto done;
-    mf_say("%s users in %d groups and %s items in %d, on %s", mf_thousands(out.users.count).text,
-           out.user_groups.count, mf_thousands(out.items.count).text, out.item_groups.count,
-           compute.description);
+    mf_say("%s users in %d group%s and %s items in %d, on %s", mf_thousands(out.users.count).text,
+           out.user_groups.count, out.user_groups.count == 1 ? "" : "s", mf_thousands(out.items.count).text,
+           out.item_groups.count, compute.description);
 done:
     mf_matrix_free(&out);
     mf_matrix_free(&in);

@@ -78,15 +78,23 @@ static void print_table(json_t *info)
     print_components(json_object_get(info, "components"));
 }
 
+static mf_status describe(json_t **info, const char *path, int top, mf_error *err)
+{
+    MF_TRY(mf_info(info, path, top < 0 ? 10 : top, err));
+    if (top <= 0 || json_object_get(*info, "components")) return MF_OK;
+    return mf_fail(err, MF_EUSAGE,
+                   "--top lists the components of an nmf model, and this is none; leave it out");
+}
+
 int main(int argc, char **argv)
 {
-    options opt = {.top = 10};
+    options opt = {.top = -1};
     mf_operands operands;
     json_t *info = NULL;
     mf_error err = {0};
 
     mf_status status = mf_cli_parse(&cli, argc, argv, &opt, &operands, &err);
-    if (status == MF_OK) status = mf_info(&info, mf_cli_operand(&operands, 0), opt.top, &err);
+    if (status == MF_OK) status = describe(&info, mf_cli_operand(&operands, 0), opt.top, &err);
     if (status == MF_OK && opt.json && json_dumpf(info, stdout, JSON_INDENT(2)) == 0) putchar('\n');
     if (status == MF_OK && !opt.json) print_table(info);
     json_decref(info);

@@ -1,5 +1,6 @@
 #include "base/numbers.h"
 #include "formats/model_file.h"
+#include "pipeline/evaluate.h"
 #include "pipeline/fold_in.h"
 #include "pipeline/recommend.h"
 #include "pipeline/scoring.h"
@@ -68,6 +69,7 @@ static mf_status fold_in(state *s, const options *opt, const mf_notes *notes, mf
     mf_matrix *history = NULL;
     MF_TRY(mf_seen_append(&history, &s->seen, err));
     MF_TRY(mf_history_read(history, opt->history, &s->model, notes, err));
+    mf_warn_if_other_scale(mf_compare_scales(&s->model, history), "history's");
     MF_TRY(mf_error_at(mf_seen_join_last(&s->seen, &s->model, err), name, err));
     if (!opt->users) s->queries = (mf_queries){&history->users, NULL, history->users.count};
     MF_TRY(mf_error_at(mf_fold_in(&s->folded, &s->model, history, &s->queries, opt->device, err), name, err));
@@ -81,8 +83,8 @@ static mf_status fold_in(state *s, const options *opt, const mf_notes *notes, mf
 static mf_status read_inputs(state *s, const options *opt, mf_error *err)
 {
     const mf_notes notes = {mf_say, mf_warn, mf_progress};
-    const mf_notes quiet = {keep_quiet, keep_quiet,
-                            NULL}; /* a history may know the users that the model does not */
+    /* A history may know the users that the model does not. */
+    const mf_notes quiet = {keep_quiet, keep_quiet, NULL};
     MF_TRY(mf_model_read(&s->model, opt->model, err));
     MF_TRY(mf_queries_read(&s->queries, &s->pool, opt->users,
                            opt->similar ? &s->model.items : &s->model.users, opt->similar ? "item" : "user",

@@ -9,6 +9,7 @@
 #include "pipeline/algorithm.h"
 #include "pipeline/evaluate.h"
 #include "pipeline/nmf_problem.h"
+#include "pipeline/reconstruction.h"
 #include "pipeline/seen.h"
 #include "pipeline/strays.h"
 #include "pipeline/train.h"
@@ -158,7 +159,7 @@ static void warn_of_values(const mf_model *model, const mf_matrix *ratings, cons
         mf_warn("the values look like counts; if they are, use --algo ials, or mf-convert --values count");
 }
 
-static void summarise_nmf(const mf_matrix *ratings, const mf_train_report *report)
+static void summarise_nmf(const mf_model *model, const mf_matrix *ratings, const mf_train_report *report)
 {
     const mf_train_outcome *fit = &report->fit;
     if (fit->left_fp16)
@@ -169,8 +170,11 @@ static void summarise_nmf(const mf_matrix *ratings, const mf_train_report *repor
         mf_say("loss %.7g", fit->loss);
     if (report->settings.tolerance >= 0 && !fit->has_settled)
         mf_warn("the loss was still falling after %d epochs; --epochs N runs longer", fit->epochs_run);
-    if (report->guessed_missing && ratings->value_kind == MF_VALUES_RATING && !ratings->is_dense &&
-        !ratings->users.positional && !ratings->items.positional)
+    if (!isnan(fit->valid_rmse) && mf_model_fits_zeros(model))
+        mf_warn("the validation entries were fitted as zeros, so their RMSE cannot tell when to stop; leave "
+                "out --valid, or give --missing skip");
+    else if (report->guessed_missing && ratings->value_kind == MF_VALUES_RATING && !ratings->is_dense &&
+             !ratings->users.positional && !ratings->items.positional)
         mf_warn(
             "absent entries were fitted as zeros; if they are unknown, as with ratings, give --missing skip");
 }
@@ -197,7 +201,7 @@ static void summarise(const mf_model *model, const mf_matrix *ratings, const mf_
     mf_say("ran %d epoch%s of %.3g ms each", fit->epochs_run, fit->epochs_run == 1 ? "" : "s",
            1e3 * fit->seconds / fit->epochs_run);
     if (s->algorithm == MF_ALGORITHM_NMF)
-        summarise_nmf(ratings, report);
+        summarise_nmf(model, ratings, report);
     else if (s->precision == MF_MIXED)
         mf_say("widened %d group%s to fp32", fit->n_widened, fit->n_widened == 1 ? "" : "s");
     if (!isnan(fit->valid_rmse))
@@ -226,8 +230,7 @@ static void warn_of_strays(const mf_matrix *m, const char *path, const mf_train_
     mf_matrix_locate(&row, &column, m, strays.first);
     mf_text user = mf_ids_get(&m->users, row), item = mf_ids_get(&m->items, column);
     mf_warn("%s: %s value%s far from the others, such as %g for user '%.*s' and item '%.*s', and will "
-            "distort the "
-            "fit; mend the data, or use mf-filter --min-value %.7g --max-value %.7g",
+            "distort the fit; mend the data, or use mf-filter --min-value %.7g --max-value %.7g",
             mf_input_name(path), mf_thousands(strays.count).text, strays.count == 1 ? " lies" : "s lie",
             m->values[strays.first], (int)mf_min((int64_t)user.length, 60), user.bytes,
             (int)mf_min((int64_t)item.length, 60), item.bytes, strays.low, strays.high);
@@ -348,6 +351,8 @@ static mf_status train(session *s, const train_options *opt, const char *input, 
     MF_TRY(mf_output_commit_all(s->outputs, MF_COUNT(s->outputs), err));
     summarise(&s->model, &s->ratings, &report, request->cluster);
     mf_warn_if_other_scale(mf_compare_scales(&s->model, &s->valid), "validation");
+    if (request->settings.update != MF_UPDATE_BOTH)
+        mf_warn_if_other_scale(mf_compare_scales(&s->init, &s->ratings), "new");
     return MF_OK;
 }
 

@@ -238,6 +238,14 @@ def test_validation_keeps_the_best_epoch(run):
     assert evaluate(run, "test.mf")["rmse"] == pytest.approx(logged("valid_rmse").min(), rel=1e-5)
 
 
+@pytest.mark.parametrize("missing", ["zero", "skip"])
+def test_validation_cannot_judge_a_fit_to_zeros(run, missing):
+    convert(run, planted())
+    run("mf-split", "a.mf", "--train-out", "train.mf", "--test-out", "test.mf")
+    said = run("mf-train", "train.mf", "-k", 2, "--missing", missing, "--valid", "test.mf").stderr
+    assert (b"cannot tell when to stop" in said) == (missing == "zero")
+
+
 @pytest.mark.parametrize("flags", [(), ("--valid", "a.mf")])
 def test_the_plateau_after_a_level_start_is_not_taken_for_the_end(run, flags):
     a = planted(noise=0.01)
@@ -315,6 +323,7 @@ def test_a_model_in_fp64_serves_every_tool(run):
     assert len(run("mf-recommend", "model.mf", "-n", 2).stdout.splitlines()) == 1 + 2 * len(w)
     components = json.loads(run("mf-info", "model.mf", "--json", "--top", 4).stdout)["components"]
     assert [c["items"] for c in components] == np.argsort(-h)[:, :4].astype(str).tolist()
+    run("mf-info", "a.mf", "--top", 4, status=2)
 
 
 @pytest.mark.parametrize(
