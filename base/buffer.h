@@ -1,5 +1,4 @@
-/* Text that grows in memory. Unlike open_memstream's, its failures are never silent: the pool remembers them.
- */
+/* Text that grows in memory. Unlike open_memstream, it never fails silently: the pool remembers. */
 #ifndef MF_BASE_BUFFER_H
 #define MF_BASE_BUFFER_H
 

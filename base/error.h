@@ -1,7 +1,6 @@
 /* Statuses and messages. Library code neither prints nor exits: it fills an mf_error and returns a status.
  *
- * A function that fills a struct takes it zeroed, and the caller frees it whether or not the call succeeded.
- */
+ * A function that fills a struct takes it zeroed, and the caller frees it even if the call failed. */
 #ifndef MF_BASE_ERROR_H
 #define MF_BASE_ERROR_H
 

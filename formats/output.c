@@ -95,8 +95,7 @@ static bool name_temporary(mf_output *out)
     return false;
 }
 
-/* Where it can, the file has no name until it is whole, so that not even kill -9 leaves it to fill the disk.
- */
+/* Where it can, the file has no name until it is whole, so that not even kill -9 leaves it on the disk. */
 static int create_temporary(mf_output *out, const char *path, const struct stat *old)
 {
     char folder[PATH_MAX];

@@ -30,8 +30,7 @@ typedef struct {
     double (*core_seconds)(const mf_matrix *ratings, const mf_train_settings *s);
     /* With the same settings. NULL if the algorithm runs in one process only. */
     mf_row_cost (*row_cost)(const mf_train_settings *s);
-    /* Fills in the settings that it takes and that were not given, but for epochs that validation may choose.
-     */
+    /* Fills in its settings that were not given, but for epochs that validation may choose. */
     void (*set_defaults)(const mf_fit *fit);
     int32_t unvalidated_epochs; /* the default without --valid; 0 lets a hold-out choose */
 

@@ -5,8 +5,7 @@ enum { CG_STEPS = 3, USUAL_EPOCHS = 25 };
 
 static const double START_LENGTH = 0.5;
 
-/* A bias is fitted as if its row had this many more entries, all at the mean. It fades with a lambda near 0.
- */
+/* A bias is fitted as if its row had this many more entries, all at the mean. It fades as lambda does. */
 static const double BIAS_RIDGE = 3, MOST_BIAS_RIDGE_PER_LAMBDA = 100;
 
 /* Lambda removes the directions whose singular value, in the count-weighted matrix, lies below it. Noise

@@ -150,8 +150,7 @@ static bool is_exact(const mf_train_settings *s)
 }
 
 /* Factoring a row's matrix, and CG's products with G, grow with the rank faster than an entry does. CG passes
- * over a row's entries several times, which is quicker while their factors fit a core's share of the cache.
- */
+ * over a row's entries several times, which is quicker while their factors fit a core's cache. */
 mf_row_cost mf_alternating_row_cost(const mf_train_settings *s)
 {
     enum { OVERHEAD = 8, CACHED_FLOATS = 1 << 20 };

@@ -1,7 +1,6 @@
 /* What als, ials and bayes share: a row solver on the device, which they drive one side at a time.
  *
- * An algorithm's state starts with an mf_alternating, so the functions on `void *state` serve in its table.
- */
+ * An algorithm's state starts with an mf_alternating, so the functions on `void *state` fit its table. */
 #ifndef MF_PIPELINE_ALTERNATING_H
 #define MF_PIPELINE_ALTERNATING_H
 

@@ -1,5 +1,4 @@
-/* Bayesian MF with diagonal priors, by Gibbs sampling. The model is the mean of the sweeps after a burn-in.
- */
+/* Bayesian MF with diagonal priors, by Gibbs sampling. The model is the mean after a burn-in. */
 #include <string.h>
 
 #include "pipeline/alternating.h"

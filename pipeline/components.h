@@ -12,8 +12,7 @@ enum { MF_MOST_TOP = 1000 };
  * for one more. */
 int mf_component_leaders(int32_t *best, const mf_model_side *side, int64_t rank, int f, int top);
 
-/* An array with the leaders of each component, as {"users": [ID...], "items": [ID...]}. NULL if memory fails.
- */
+/* An array of each component's leaders, as {"users": [ID...], "items": [ID...]}. NULL if memory fails. */
 json_t *mf_describe_components(const mf_model *model, int top);
 
 #endif

@@ -15,8 +15,7 @@ typedef struct {
 } mf_filter_counts;
 
 /* Replaces a CSR matrix with its largest part that meets every condition. Users and items left with no entry
- * go too, except on a positional axis, whose length must stay. Groups are dropped. Fails if nothing is left.
- */
+ * go too, except on a positional axis, whose length stays. Groups are dropped. Fails if nothing is left. */
 MF_MUST_USE mf_status mf_filter(mf_matrix *csr, const mf_filter_options *opt, mf_filter_counts *counts,
                                 mf_error *err);
 

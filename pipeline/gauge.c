@@ -5,8 +5,7 @@
 
 enum { STRIP = 16 };
 
-/* Added to a Gram matrix's diagonal, as a share of its mean: a dimension that nothing uses stays near zero.
- */
+/* Added to a Gram matrix's diagonal, as a share of its mean: an unused dimension stays near zero. */
 static const double JITTER = 1e-9;
 
 /* out = times a'b, where a and b are n x rank. */

@@ -1,5 +1,4 @@
-/* Judges each epoch on the validation entries. In a cluster each process judges some, and all get the result.
- */
+/* Judges each epoch on the validation entries. In a cluster each process judges some, for all of them. */
 #ifndef MF_PIPELINE_VALIDATION_H
 #define MF_PIPELINE_VALIDATION_H
 

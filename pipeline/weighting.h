@@ -1,5 +1,4 @@
-/* How ials turns values into weights: as they are, by log(1 + x), or by BM25. A weight has its value's sign.
- */
+/* How ials turns values into weights: as they are, by log(1 + x), or by BM25. A weight keeps the sign. */
 #ifndef MF_PIPELINE_WEIGHTING_H
 #define MF_PIPELINE_WEIGHTING_H
 

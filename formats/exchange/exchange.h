@@ -1,5 +1,4 @@
-/* Other programs' formats: the operations that their rows in format.c name. docs/exchange.md is the manual.
- */
+/* Other programs' formats: the operations that their rows in format.c name. See docs/exchange.md. */
 #ifndef MF_FORMATS_EXCHANGE_EXCHANGE_H
 #define MF_FORMATS_EXCHANGE_EXCHANGE_H
 

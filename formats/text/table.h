@@ -1,5 +1,4 @@
-/* Dense tables as delimited text: a line for each user and a field for each item. docs/nmf.md is the manual.
- */
+/* Dense tables as delimited text: a line for each user and a field for each item. See docs/nmf.md. */
 #ifndef MF_FORMATS_TEXT_TABLE_H
 #define MF_FORMATS_TEXT_TABLE_H
 

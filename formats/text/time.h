@@ -28,8 +28,7 @@ extern const char *const mf_time_spelling_names[]; /* from MF_TIME_SECONDS to MF
 MF_MUST_USE bool mf_parse_time(int64_t *out, mf_time_spelling *found, mf_text text,
                                mf_time_spelling spelling);
 
-/* The same for `count` texts. Gives a bit for each spelling found, and bit MF_TIME_SPELLINGS if any failed.
- */
+/* The same for `count` texts. Gives a bit for each spelling found, and MF_TIME_SPELLINGS if any failed. */
 uint32_t mf_parse_times(int64_t *out, const mf_text *texts, int count, mf_time_spelling spelling);
 
 /* For a time that was read day first and should have been read month first. Days past 12 stay. */
