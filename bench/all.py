@@ -36,7 +36,7 @@ BENCHMARKS = [
     Benchmark("sgd-gpu", "sgd.py {train} {test} --parts speed process precisions", "gpu"),
     Benchmark("als-cpu", "als.py {train} {test} --device cpu --epochs 4 --cases als:64 ials:128 bayes:64"),
     Benchmark("als-gpu", "als.py {train} {test}", "gpu"),
-    Benchmark("als-streamed", "als.py {train} {test} --cases als:128 '--flags=--max-gpu-memory 700M'", "gpu"),
+    Benchmark("streaming", "streaming.py {train} {test}", "gpu"),
     Benchmark("ials-implicit", "ials_peer.py {train}", modules="implicit safetensors"),
     Benchmark("recommend", "recommend.py {train}"),
     Benchmark(

@@ -23,6 +23,7 @@ struct mf_als_solver {
     mf_device *dev;
     mf_als_job job;
     int rank;
+    Feed feed;
     Side sides[2];
     DevicePairs valid;
     Buffer<float> gram, prior; /* the prior is its precision, and then its mean */
@@ -33,9 +34,11 @@ struct mf_als_solver {
     mf_als_solver(mf_device *device, const mf_als_job &j)
         : dev(device), job(j), rank(j.model->rank), prior(2 * (rank + 1))
     {
-        load_ratings();
+        size_t feed_bytes = load_ratings();
         for (int side : {MF_USER_SIDE, MF_ITEM_SIDE})
             sides[side].factors = Factors(dev, model_side(side), rank, job.precision);
+        feed.open(feed_bytes);
+        for (Side &side : sides) side.rows.feed = &feed;
         size_t scratch_bytes = mf_max(prepare_solver(MF_USER_SIDE), prepare_solver(MF_ITEM_SIDE));
         if (job.implicit) {
             int stride = sides[MF_USER_SIDE].factors.stride();
@@ -68,25 +71,37 @@ struct mf_als_solver {
         return int32_t(mf_max(job.model->users.ids.count, job.model->items.ids.count));
     }
 
-    void load_ratings()
+    /* Without shares, the items' has the users' entries, which are yet to be turned. */
+    mf_als_share share_of(int side) const
+    {
+        if (job.shares) return job.shares[side];
+        return {0, job.ratings->users.count, job.ratings->indptr, job.ratings->indices, job.ratings->values};
+    }
+
+    size_t ratings_bytes(int side) const
+    {
+        if (side == MF_ITEM_SIDE && !job.solves[side]) return 0;
+        mf_als_share share = share_of(side);
+        return (share.indptr[share.end - share.first] - share.indptr[0]) * ENTRY_BYTES;
+    }
+
+    /* Returns the bytes that the feed gets. */
+    size_t load_ratings()
     {
         const mf_model_side &users = job.model->users, &items = job.model->items;
-        const mf_matrix *m = job.ratings;
         Plan plan(resident_bytes());
         plan.place(
             usual_scratch_bytes(std::accumulate(users.counts, users.counts + users.ids.count, int64_t(0))));
-        auto home_of = [&](const mf_als_share &share) {
-            return plan.place((share.indptr[share.end - share.first] - share.indptr[0]) *
-                              (sizeof(int32_t) + sizeof(float)));
-        };
-        mf_als_share own = job.shares ? job.shares[MF_USER_SIDE]
-                                      : mf_als_share{0, users.ids.count, m->indptr, m->indices, m->values};
-        const Rows &by_user = sides[MF_USER_SIDE].rows =
-            upload_rows(dev, job, own, users.ids.count, home_of(own));
-        if (!job.solves[MF_ITEM_SIDE]) return;
-        if (job.shares) own = job.shares[MF_ITEM_SIDE];
-        sides[MF_ITEM_SIDE].rows = job.shares ? upload_rows(dev, job, own, items.ids.count, home_of(own))
-                                              : transpose(dev, by_user, items.ids.count, home_of(own));
+        size_t feed_bytes = plan.place_feed(ratings_bytes(MF_USER_SIDE) + ratings_bytes(MF_ITEM_SIDE));
+        Home home = plan.place(ratings_bytes(MF_USER_SIDE));
+        Rows &by_user = sides[MF_USER_SIDE].rows =
+            upload_rows(dev, job, share_of(MF_USER_SIDE), users.ids.count, home);
+        home = plan.place(ratings_bytes(MF_ITEM_SIDE));
+        if (job.solves[MF_ITEM_SIDE])
+            sides[MF_ITEM_SIDE].rows =
+                job.shares ? upload_rows(dev, job, share_of(MF_ITEM_SIDE), items.ids.count, home)
+                           : transpose(dev, by_user, items.ids.count, home);
+        return feed_bytes;
     }
 
     /* Returns the scratch memory that solving the side needs. */
@@ -103,15 +118,13 @@ struct mf_als_solver {
         return side.solver->scratch_bytes();
     }
 
-    /* All that does not depend on a half's settings. */
+    /* All but the entries and a half's settings. */
     System system_of(int index, FactorsView x)
     {
         const Side &side = sides[index];
         System s{};
         s.rank = rank;
         s.stride = x.stride;
-        s.indices = side.rows.indices.get();
-        s.values = side.rows.values.get();
         s.heaviest = side.heaviest.get();
         s.ridge = side.ridge.get();
         s.factors = x.factors;

@@ -10,11 +10,12 @@ class SquaredError
 {
   public:
     SquaredError(mf_device *dev, const Rows &rows);
-    void sum(const System &s, double *by_user); /* fills the share's users */
+    void sum(System s, double *by_user); /* fills the share's users */
 
   private:
     mf_device *dev_;
-    int32_t first_;
+    const Rows &source_;
+    std::vector<Delivery> deliveries_;
     Buffer<Task> walks_, rows_;
     Buffer<double> by_walk_, by_row_;
 };

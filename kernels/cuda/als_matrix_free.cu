@@ -201,17 +201,21 @@ void take_step(const System &s, const Batch &batch, bool first)
 class MatrixFreeSolver : public RowSolver
 {
   public:
-    MatrixFreeSolver(mf_device *dev, const Rows &rows, int stride) : dev_(dev)
+    MatrixFreeSolver(mf_device *dev, const Rows &rows, int stride) : dev_(dev), source_(rows)
     {
         int64_t batch_bytes = mf_clamp(room() / 2, SMALLEST_BATCH_BYTES, LARGEST_BATCH_BYTES);
         std::vector<Task> sums, walks;
-        for (int32_t row : rows.order) {
-            if (batches_.empty() || batches_.back().bytes(stride) >= batch_bytes) batches_.emplace_back();
-            Batch &batch = batches_.back();
-            int32_t n_walks = cut_walks(walks, rows, row, batch.n_rows++);
-            sums.push_back({0, row, 0, batch.n_walks, n_walks});
-            batch.n_walks += n_walks;
-            scratch_bytes_ = mf_max(scratch_bytes_, batch.bytes(stride));
+        for (int32_t row : rows.order) sums.push_back(rows.part(row, 0, 1, 0));
+        deliveries_ = rows.plan_deliveries(sums);
+        for (const Delivery &delivery : deliveries_) {
+            for (size_t i = delivery.first_task; i < delivery.end_task; i++) {
+                if (i == delivery.first_task || batches_.back().bytes(stride) >= batch_bytes)
+                    batches_.emplace_back();
+                Batch &batch = batches_.back();
+                sums[i].slot = batch.n_walks;
+                batch.n_walks += sums[i].n_parts = cut_walks(walks, rows, sums[i].row, batch.n_rows++);
+                scratch_bytes_ = mf_max(scratch_bytes_, batch.bytes(stride));
+            }
         }
         rows_ = Buffer<Task>(dev, sums.data(), sums.size());
         walks_ = Buffer<Task>(dev, walks.data(), walks.size());
@@ -219,10 +223,13 @@ class MatrixFreeSolver : public RowSolver
 
     size_t scratch_bytes() const override { return scratch_bytes_; }
 
-    void solve(const System &s, char *scratch) override
+    void solve(System s, char *scratch) override
     {
         const Task *rows = rows_.get(), *walks = walks_.get();
+        auto delivery = deliveries_.begin();
         for (Batch batch : batches_) {
+            if (delivery != deliveries_.end() && rows == rows_.get() + delivery->first_task)
+                source_.deliver(s, *delivery++);
             batch.rows = std::exchange(rows, rows + batch.n_rows);
             batch.walks = std::exchange(walks, walks + batch.n_walks);
             batch.last_moving = last_moving_.get();
@@ -233,7 +240,9 @@ class MatrixFreeSolver : public RowSolver
 
   private:
     mf_device *dev_;
-    std::vector<Batch> batches_; /* only their sizes */
+    const Rows &source_;
+    std::vector<Delivery> deliveries_; /* each serves all the steps of its rows */
+    std::vector<Batch> batches_;       /* only their sizes */
     Buffer<Task> rows_, walks_;
     Buffer<int> last_moving_{1, Home::gpu};
     size_t scratch_bytes_ = 0;

@@ -100,6 +100,34 @@ struct Transposer {
 
 } // namespace
 
+std::vector<Delivery> Rows::plan_deliveries(std::vector<Task> &tasks) const
+{
+    if (tasks.empty()) return {};
+    if (!feed->streams(values)) return {{0, tasks.size(), 0, starts.back()}};
+    int64_t room = feed->batch_bytes() / ENTRY_BYTES, longest = 0;
+    for (const Task &task : tasks) longest = mf_max(longest, task.count);
+    int64_t step = mf_max(room - longest, room / 2); /* a batch has the tasks that start within one step */
+    auto is_earlier = [=](const Task &a, const Task &b) { return a.first / step < b.first / step; };
+    std::stable_sort(tasks.begin(), tasks.end(), is_earlier);
+    std::vector<Delivery> deliveries;
+    for (size_t i = 0; i < tasks.size(); i++) {
+        if (i == 0 || is_earlier(tasks[i - 1], tasks[i])) deliveries.push_back({i, i, INT64_MAX, 0});
+        Delivery &last = deliveries.back();
+        last = {last.first_task, i + 1, mf_min(last.first_entry, tasks[i].first),
+                mf_max(last.end_entry, tasks[i].first + tasks[i].count)};
+    }
+    return deliveries;
+}
+
+cudaStream_t Rows::deliver(System &s, const Delivery &delivery) const
+{
+    cudaStream_t stream = feed->next(values);
+    s.indices = feed->streams(values) ? feed->bring(indices, delivery.first_entry, delivery.end_entry)
+                                      : indices.get();
+    s.values = feed->bring(values, delivery.first_entry, delivery.end_entry);
+    return stream;
+}
+
 Rows upload_rows(mf_device *dev, const mf_als_job &job, const mf_als_share &share, int32_t n_rows, Home home)
 {
     Rows rows;

@@ -4,9 +4,12 @@
 #include <vector>
 
 #include "kernels/cuda/als_system.cuh"
+#include "kernels/cuda/feed.cuh"
 
 namespace mf::als
 {
+
+constexpr size_t ENTRY_BYTES = sizeof(int32_t) + sizeof(float);
 
 struct Rows {
     int32_t first = 0, end = 0;  /* its share; the other rows look empty */
@@ -15,6 +18,14 @@ struct Rows {
     Buffer<int64_t> device_starts;
     Buffer<int32_t> indices; /* ascending within a row */
     Buffer<float> values;    /* standardised */
+    Feed *feed = nullptr;
+
+    /* Sorts tasks by the batch in which their entries reach the GPU, and keeps their order within it.
+     * Resident entries make one batch. */
+    std::vector<Delivery> plan_deliveries(std::vector<Task> &tasks) const;
+
+    /* Points the system to the batch's entries, and gives the stream for its work. */
+    cudaStream_t deliver(System &s, const Delivery &delivery) const;
 
     int32_t count() const { return int32_t(starts.size() - 1); }
     int32_t length(int32_t row) const { return int32_t(starts[row + 1] - starts[row]); }

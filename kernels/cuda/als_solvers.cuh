@@ -8,12 +8,13 @@
 namespace mf::als
 {
 
+/* Its rows must outlive it. */
 class RowSolver
 {
   public:
     virtual ~RowSolver() = default;
     virtual size_t scratch_bytes() const = 0;
-    virtual void solve(const System &s, char *scratch) = 0;
+    virtual void solve(System s, char *scratch) = 0;
 };
 
 /* About the most that a solver wants for scratch, given the entries of all the shares. */

@@ -118,7 +118,7 @@ class TensorSolver : public RowSolver
 {
   public:
     TensorSolver(mf_device *dev, const Rows &rows, const Kernel &kernel, int64_t longest)
-        : kernel_(kernel), gram_(size_t(kernel.tiles) * kernel.tiles * TILE * TILE)
+        : rows_(rows), kernel_(kernel), gram_(size_t(kernel.tiles) * kernel.tiles * TILE * TILE)
     {
         std::vector<Task> tasks, sums;
         auto row = rows.order.begin();
@@ -129,8 +129,11 @@ class TensorSolver : public RowSolver
         }
         sort_by_position(tasks, rows);
         for (; row != rows.order.end(); ++row) tasks.push_back(rows.part(*row, 0, 1, WHOLE_ROW));
-        launches_[0] = Bundles(dev, kernel, tasks);
-        launches_[1] = Bundles(dev, kernel, sums);
+        deliveries_ = rows.plan_deliveries(tasks);
+        for (const Delivery &d : deliveries_)
+            batches_.emplace_back(dev, kernel,
+                                  std::vector(tasks.begin() + d.first_task, tasks.begin() + d.end_task));
+        sums_ = Bundles(dev, kernel, sums);
         for (auto *function : kernel.functions)
             check(cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                        int(kernel.shared_bytes)));
@@ -138,24 +141,32 @@ class TensorSolver : public RowSolver
 
     size_t scratch_bytes() const override { return n_slots_ * kernel_.part_bytes; }
 
-    void solve(const System &s, char *scratch) override
+    void solve(System s, char *scratch) override
     {
         if (s.implicit) lay_out_gram(gram_.get(), s, kernel_.tiles);
-        for (const Bundles &launch : launches_) {
-            if (launch.tasks.size() == 0) continue;
-            FusedWork work{launch.tasks.get(), launch.starts.get(), reinterpret_cast<float4 *>(scratch),
-                           reinterpret_cast<const float4 *>(gram_.get())};
-            kernel_.functions
-                [s.implicit]<<<unsigned(launch.starts.size() - 1), kernel_.threads, kernel_.shared_bytes>>>(
-                    s, work);
-            check_launch();
+        for (size_t i = 0; i < batches_.size(); i++) {
+            cudaStream_t stream = rows_.deliver(s, deliveries_[i]);
+            launch(s, batches_[i], scratch, stream);
         }
+        if (n_slots_) launch(s, sums_, scratch, nullptr);
     }
 
   private:
+    void launch(const System &s, const Bundles &bundles, char *scratch, cudaStream_t stream) const
+    {
+        FusedWork work{bundles.tasks.get(), bundles.starts.get(), reinterpret_cast<float4 *>(scratch),
+                       reinterpret_cast<const float4 *>(gram_.get())};
+        unsigned blocks = unsigned(bundles.starts.size() - 1);
+        kernel_.functions[s.implicit]<<<blocks, kernel_.threads, kernel_.shared_bytes, stream>>>(s, work);
+        check_launch();
+    }
+
+    const Rows &rows_;
     const Kernel &kernel_;
     Buffer<float> gram_;
-    Bundles launches_[2]; /* parts and whole rows; then the sums of parts */
+    std::vector<Delivery> deliveries_;
+    std::vector<Bundles> batches_; /* their parts and whole rows */
+    Bundles sums_;                 /* of parts */
     int32_t n_slots_ = 0;
 };
 

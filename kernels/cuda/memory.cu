@@ -13,6 +13,7 @@ constexpr size_t PAGE = 2 << 20, SMALL_ALIGNMENT = 512;
 
 constexpr size_t DRIVER_RESERVE = 128 << 20; /* for kernels that are yet to be loaded, and their stacks */
 constexpr size_t SMALL_ARRAYS = 8 * PAGE;    /* what a plan need not count */
+constexpr size_t LARGEST_RING = 256 << 20;
 
 /* A process has one device. */
 struct {
@@ -117,6 +118,14 @@ size_t require_room(size_t bytes)
     size_t needed = bytes + std::min(bytes, SMALL_ARRAYS), present = room();
     if (needed > present) refuse(needed);
     return present - needed;
+}
+
+size_t Plan::place_feed(size_t data_bytes)
+{
+    if (footprint(data_bytes) + PAGE <= spare_) return 0;
+    size_t bytes = std::clamp(spare_ / PAGE * 7 / 8 * PAGE, PAGE, LARGEST_RING);
+    spare_ -= std::min(spare_, bytes);
+    return bytes;
 }
 
 Home Plan::place(size_t bytes)

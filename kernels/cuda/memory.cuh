@@ -1,6 +1,5 @@
-/* Where arrays live. What does not fit the GPU lives in pinned host memory, which kernels address like their
- * own: each block copies its next few entries across the bus while it works on the ones before. So a job that
- * streams runs the same kernels in the same order as one that fits. */
+/* Where arrays live. What does not fit the GPU lives in pinned host memory. Kernels can address that too, so
+ * any array may go there; those that every epoch reads come over faster through a Feed. */
 #pragma once
 
 #include <cstddef>
@@ -37,6 +36,9 @@ class Plan
 {
   public:
     explicit Plan(size_t resident) : spare_(require_room(resident)) {}
+
+    /* The bytes for a Feed's ring; 0 if this much data fits whole. */
+    size_t place_feed(size_t data_bytes);
 
     /* Ask for the most valuable first. */
     Home place(size_t bytes);

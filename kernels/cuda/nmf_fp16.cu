@@ -6,6 +6,7 @@
  * its rounding, which makes an update exact for slightly different A and Y: errors are not amplified. */
 #include <cuda_fp16.h>
 
+#include "kernels/cuda/feed.cuh"
 #include "kernels/cuda/nmf_matrix.cuh"
 
 namespace mf::nmf
@@ -30,6 +31,7 @@ struct Operands {
     double *divergences; /* one for each warp */
     bool kl;
     float floor;
+    int64_t first_tile; /* of this launch */
 };
 
 /* The power of two that brings `largest` to 2^14 or a little above. */
@@ -186,7 +188,8 @@ __global__ __launch_bounds__(32 * WARPS, 128 / WIDTH) void stream_tiles(Operands
     __shared__ uint4 y[2][STAGE][WIDTH / 8 + 1]; /* the spare column spreads a square over the banks */
     int lane = threadIdx.x % 32;
     int64_t n_pieces = mf_ceil_div(in.stages, PIECE_STAGES), piece = blockIdx.x % n_pieces;
-    int64_t tile = blockIdx.x / n_pieces * WARPS + threadIdx.x / 32, top = tile * 16 + lane / 4;
+    int64_t tile = in.first_tile + blockIdx.x / n_pieces * WARPS + threadIdx.x / 32,
+            top = tile * 16 + lane / 4;
     int first = piece * PIECE_STAGES, end = mf_min(first + PIECE_STAGES, in.stages);
     Prefetch<WIDTH> next;
     next.load(in, tile, first);
@@ -275,7 +278,8 @@ struct Side {
         largest = Buffer<float>(tiles * 16);
     }
 
-    void allocate_cells() { cells = Buffer<uint4>(tiles * stages * (STAGE / 16) * 32); }
+    int64_t tile_words() const { return stages * (STAGE / 16) * 32; }
+    size_t bytes() const { return tiles * tile_words() * sizeof(uint4); }
 
     void load(Strided a)
     {
@@ -304,8 +308,10 @@ class Fp16Matrix : public Matrix<float>
         rounded_y_ = Buffer<float>(y_.size());
         pieces_ = Buffer<float>(mf_max(users * sides_[0].n_pieces, items * sides_[1].n_pieces) * width);
         divergences_ = Buffer<double>(sides_[MF_USER_SIDE].tiles * sides_[MF_USER_SIDE].n_pieces);
-        /* Last, so that the cells are what streams if there is no room for all. */
-        for (Side &side : sides_) side.allocate_cells();
+        Plan plan(0);
+        feed_.open(plan.place_feed(sides_[0].bytes() + sides_[1].bytes()));
+        for (Side &side : sides_)
+            side.cells = Buffer<uint4>(side.bytes() / sizeof(uint4), plan.place(side.bytes()));
         Buffer<float> fp32_cells(dev, static_cast<const float *>(job.dense), users * items);
         sides_[MF_USER_SIDE].load({fp32_cells.get(), users, items, items, 1});
         if (job.solves_items) sides_[MF_ITEM_SIDE].load({fp32_cells.get(), items, users, 1, items});
@@ -341,10 +347,17 @@ class Fp16Matrix : public Matrix<float>
     }
 
   private:
+    /* Whole blocks of rows. */
+    int64_t panel_tiles(const Side &a) const
+    {
+        if (!feed_.streams(a.cells)) return a.tiles;
+        return mf_max(feed_.batch_bytes() / (WARPS * a.tile_words() * sizeof(uint4)), 1) * WARPS;
+    }
+
     template <Task TASK> Pieces<float> run(mf_side side, const float *x)
     {
         const Side &a = sides_[side];
-        Operands in = {a.cells.get(),
+        Operands in = {nullptr,
                        a.largest.get(),
                        x,
                        reinterpret_cast<const uint4 *>(y_.get()),
@@ -354,16 +367,24 @@ class Fp16Matrix : public Matrix<float>
                        pieces_.get(),
                        divergences_.get(),
                        job_.beta == 1,
-                       float(job_.floor)};
+                       float(job_.floor),
+                       0};
         auto kernel = width_ == 64 ? stream_tiles<64, TASK> : stream_tiles<128, TASK>;
-        kernel<<<unsigned(a.tiles / WARPS * a.n_pieces), 32 * WARPS>>>(in);
-        check_launch();
+        for (int64_t panel = panel_tiles(a); in.first_tile < a.tiles; in.first_tile += panel) {
+            int64_t tiles = mf_min(panel, a.tiles - in.first_tile);
+            cudaStream_t stream = feed_.next(a.cells);
+            in.a = feed_.bring(a.cells, in.first_tile * a.tile_words(),
+                               (in.first_tile + tiles) * a.tile_words());
+            kernel<<<unsigned(tiles / WARPS * a.n_pieces), 32 * WARPS, 0, stream>>>(in);
+            check_launch();
+        }
         return {pieces_.get(), a.n_pieces};
     }
 
     mf_device *dev_;
     mf_nmf_job job_;
     int width_;
+    Feed feed_;
     Side sides_[2];
     Buffer<__half> y_;
     Buffer<float> y_largest_, rounded_y_, pieces_;

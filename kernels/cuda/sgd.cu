@@ -52,7 +52,8 @@ struct Placement {
     Home entries;
 };
 
-Placement place_arrays(const mf_sgd_job &job, const Schedule &schedule)
+/* Opens the feed if the entries need it. */
+Placement place_arrays(const mf_sgd_job &job, const Schedule &schedule, Feed &feed)
 {
     const mf_matrix &m = *job.ratings;
     int rank = job.model->rank;
@@ -61,8 +62,9 @@ Placement place_arrays(const mf_sgd_job &job, const Schedule &schedule)
                 {rank, job.precision, m.item_groups, n_user_groups, schedule.item_share, Home::any, true},
                 Home::any};
     Plan plan(Factors::resident_bytes(m.users.count, p.users) +
-              Factors::resident_bytes(m.items.count, p.items) + stream_bytes(job, schedule.shape) +
-              gradient_floats(job) * sizeof(float));
+              Factors::resident_bytes(m.items.count, p.items) + gradient_floats(job) * sizeof(float));
+    plan.place(stream_bytes(job, schedule.shape));
+    feed.open(plan.place_feed(m.n_entries * sizeof(Entry)));
     p.entries = plan.place(m.n_entries * sizeof(Entry));
     plan.place(DevicePairs::bytes(job.valid));
     p.items.kept_home = plan.place(size_t(m.items.count) * rank * sizeof(float));
@@ -94,6 +96,7 @@ struct mf_sgd_trainer {
     mf_sgd_job job;
     mf::EpochKernel kernel;
     mf::Schedule schedule;
+    mf::Feed feed;
     mf::Placement placement;
     mf::Stream stream; /* before the factors, so that its temporary copy of the ratings is gone by then */
     mf::Factors users, items;
@@ -105,8 +108,9 @@ struct mf_sgd_trainer {
 
     mf_sgd_trainer(mf_device *device, const mf_sgd_job &j)
         : dev(device), job(j), kernel(j.model->rank, j.precision),
-          schedule(mf::plan(dev, kernel, j.ratings->n_entries)), placement(mf::place_arrays(j, schedule)),
-          stream(mf::build_stream(dev, j, schedule.shape, placement.entries)),
+          schedule(mf::plan(dev, kernel, j.ratings->n_entries)),
+          placement(mf::place_arrays(j, schedule, feed)),
+          stream(mf::build_stream(dev, j, schedule.shape, placement.entries, feed)),
           users(dev, &j.model->users, placement.users), items(dev, &j.model->items, placement.items),
           valid(dev, j.valid), n_groups(mf::count_groups(j)), copies(mf::count_copies(j)),
           width(mf::row_units(j.model->rank) * mf::UNIT),
@@ -114,6 +118,24 @@ struct mf_sgd_trainer {
           gradient_totals(n_groups)
     {
         mf::check(cudaDeviceSynchronize());
+    }
+
+    /* In a shuffled order, and one at a time, which keeps the updates in flight within their bound. */
+    void run_batches(mf::EpochArguments a)
+    {
+        uint64_t key = a.epoch.key;
+        for (size_t turn = 0; turn < stream.deliveries.size(); turn++) {
+            const mf::Delivery &batch =
+                stream.deliveries[mf_random_shuffle(key, turn, stream.deliveries.size())];
+            cudaStream_t queue = feed.next(stream.entries);
+            a.stream.entries = feed.bring(stream.entries, batch.first_entry, batch.end_entry);
+            a.stream.tasks = stream.tasks.get() + batch.first_task;
+            a.stream.n_tasks = batch.end_task - batch.first_task;
+            a.epoch.key = turn ? mf_random(key, turn) : key;
+            feed.wait_for_previous();
+            mf::check(cudaMemsetAsync(&a.counters->tasks_taken, 0, sizeof a.counters->tasks_taken, queue));
+            kernel.launch(a, queue);
+        }
     }
 
     void run_epoch(const mf_epoch &epoch, mf_epoch_result &result)
@@ -127,8 +149,8 @@ struct mf_sgd_trainer {
             gradient_totals.zero();
         }
         mf::WriteMode mode{job.rounding == MF_ROUND_STOCHASTIC, dev->generation >= 90};
-        kernel.launch({stream.view(), users.view(), items.view(), epoch, job.lambda, mode, schedule.n_warps,
-                       counters.get(), tables});
+        run_batches({stream.view(), users.view(), items.view(), epoch, job.lambda, mode, schedule.n_warps,
+                     counters.get(), tables});
         if (samples) {
             mf::sum_gradients(tables, width, gradient_totals.get());
             gradient_totals.copy_to(dev, result.gradients);

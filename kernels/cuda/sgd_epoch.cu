@@ -410,11 +410,11 @@ int EpochKernel::resident_warps(const mf_device *dev, int tile) const
     return blocks * dev->multiprocessors * (THREADS / 32);
 }
 
-void EpochKernel::launch(const EpochArguments &arguments) const
+void EpochKernel::launch(const EpochArguments &arguments, cudaStream_t stream) const
 {
     Function kernel = arguments.epoch.sample_share > 0 ? sampling_ : plain_;
     kernel<<<unsigned(mf_ceil_div(arguments.n_warps, THREADS / 32)), THREADS,
-             shared_bytes(arguments.stream.tile)>>>(arguments);
+             shared_bytes(arguments.stream.tile), stream>>>(arguments);
     check_launch();
 }
 

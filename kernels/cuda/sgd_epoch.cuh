@@ -7,7 +7,7 @@
 namespace mf
 {
 
-/* Zeroed before each epoch. */
+/* The first is zeroed before each launch, and the second before each epoch. */
 struct EpochCounters {
     unsigned long long tasks_taken;
     double squared_error;
@@ -40,7 +40,7 @@ class EpochKernel
     int teams_per_warp() const { return 32 / lanes_; }
     int largest_tile() const;
     int resident_warps(const mf_device *dev, int tile) const; /* how many the GPU holds at once */
-    void launch(const EpochArguments &arguments) const;
+    void launch(const EpochArguments &arguments, cudaStream_t stream) const;
 
     using Function = void (*)(EpochArguments);
 

@@ -34,6 +34,62 @@ std::vector<int64_t> sum_tiles(const std::vector<int32_t> &order, const int64_t 
     return starts;
 }
 
+/* A bundle's first tile is its largest, and decides into how many parts all of them are cut. */
+std::vector<int64_t> sum_tasks(const std::vector<int64_t> &tile_starts, StreamShape shape)
+{
+    std::vector<int64_t> starts((tile_starts.size() - 1) / shape.bundle + 1);
+    for (size_t b = 0; b + 1 < starts.size(); b++) {
+        int64_t largest = tile_starts[b * shape.bundle + 1] - tile_starts[b * shape.bundle];
+        starts[b + 1] = starts[b] + mf_ceil_div(largest, shape.run);
+    }
+    return starts;
+}
+
+/* The runs as tiles, in their shuffled order. */
+struct Deal {
+    std::vector<int32_t> users;
+    std::vector<int64_t> starts{0};
+    std::vector<int64_t> destinations; /* of each run, in the old order */
+};
+
+Deal deal_runs(const std::vector<int32_t> &users, const std::vector<int64_t> &tile_starts, StreamShape shape,
+               uint64_t key)
+{
+    std::vector<int64_t> task_starts = sum_tasks(tile_starts, shape);
+    int64_t n_tasks = task_starts.back();
+    Deal deal;
+    deal.destinations.resize(n_tasks * shape.bundle);
+    for (int64_t turn = 0; turn < n_tasks; turn++) {
+        int64_t task = mf_random_shuffle(key, turn, n_tasks),
+                b = mf_range_of(task_starts.data(), task_starts.size() - 1, task);
+        int64_t part = task - task_starts[b], n_parts = task_starts[b + 1] - task_starts[b];
+        for (int64_t tile = b * shape.bundle; tile < (b + 1) * shape.bundle; tile++) {
+            int64_t size = tile_starts[tile + 1] - tile_starts[tile];
+            deal.destinations[task * shape.bundle + tile % shape.bundle] = deal.starts.back();
+            deal.starts.push_back(deal.starts.back() + size / n_parts + (part < size % n_parts));
+            deal.users.insert(deal.users.end(), &users[tile * shape.tile],
+                              &users[tile * shape.tile] + shape.tile);
+        }
+    }
+    return deal;
+}
+
+/* Where the entry at a place of a tile goes. */
+struct Destinations {
+    const int64_t *task_starts, *of_runs; /* null unless the runs are dealt out */
+    int bundle;
+
+    __device__ int64_t of(int64_t tile, int64_t first, int64_t size, int64_t place) const
+    {
+        if (!of_runs) return first + place;
+        int64_t task = task_starts[tile / bundle], n_parts = task_starts[tile / bundle + 1] - task;
+        int64_t shortest = size / n_parts, n_longer = size % n_parts, in_longer = (shortest + 1) * n_longer;
+        int64_t part = place < in_longer ? place / (shortest + 1) : n_longer + (place - in_longer) / shortest;
+        return of_runs[(task + part) * bundle + tile % bundle] + place -
+               (shortest * part + mf_min(part, n_longer));
+    }
+};
+
 /* How many of the n ascending items are below `bound`. */
 __device__ int count_below(const int32_t *items, int n, int32_t bound)
 {
@@ -49,7 +105,7 @@ __device__ int count_below(const int32_t *items, int n, int32_t bound)
 }
 
 /* Each entry finds its own place in the merge of its tile's rows, by a binary search in each. */
-void merge_tiles(mf_device *dev, Stream &stream, const mf_sgd_job &job)
+void merge_tiles(mf_device *dev, Stream &stream, const mf_sgd_job &job, Destinations destinations)
 {
     const mf_matrix &m = *job.ratings;
     Buffer<int64_t> row_starts(dev, m.indptr, size_t(m.users.count) + 1);
@@ -78,23 +134,19 @@ void merge_tiles(mf_device *dev, Stream &stream, const mf_sgd_job &job)
                 place += count_below(indices + begin, int(indptr[users[other] + 1] - begin),
                                      item + (other < slot));
         }
-        int64_t n_pieces = (tile_starts[tile + 1] - first) / PIECE;
+        int64_t size = tile_starts[tile + 1] - first, n_pieces = size / PIECE;
         if (place / PIECE < n_pieces)
             place = mf_random_shuffle(mf_random(seed, tile), place / PIECE, n_pieces) * PIECE + place % PIECE;
-        entries[first + place] = {uint32_t(item) << SLOT_BITS | slot, (values[from] - mean) / scale};
+        entries[destinations.of(tile, first, size, place)] = {uint32_t(item) << SLOT_BITS | slot,
+                                                              (values[from] - mean) / scale};
     });
     check(cudaDeviceSynchronize());
 }
 
-/* A bundle's first tile is its largest, and decides into how many parts all of them are cut. */
 Buffer<Task> cut_tasks(mf_device *dev, const std::vector<int64_t> &tile_starts, StreamShape shape)
 {
-    int64_t n_bundles = (tile_starts.size() - 1) / shape.bundle;
-    std::vector<int64_t> host_starts(n_bundles + 1);
-    for (int64_t b = 0; b < n_bundles; b++) {
-        int64_t largest = tile_starts[b * shape.bundle + 1] - tile_starts[b * shape.bundle];
-        host_starts[b + 1] = host_starts[b] + mf_ceil_div(largest, shape.run);
-    }
+    std::vector<int64_t> host_starts = sum_tasks(tile_starts, shape);
+    int64_t n_bundles = host_starts.size() - 1;
     Buffer<int64_t> task_starts(dev, host_starts.data(), host_starts.size());
     Buffer<Task> all(host_starts.back());
     const int64_t *starts = task_starts.get();
@@ -106,25 +158,56 @@ Buffer<Task> cut_tasks(mf_device *dev, const std::vector<int64_t> &tile_starts, 
     return all;
 }
 
+void set_tiles(mf_device *dev, Stream &stream, const std::vector<int32_t> &users,
+               const std::vector<int64_t> &starts, StreamShape shape)
+{
+    stream.tile_starts = Buffer<int64_t>(dev, starts.data(), starts.size());
+    stream.tile_users = Buffer<int32_t>(dev, users.data(), users.size());
+    stream.tasks = cut_tasks(dev, starts, shape);
+}
+
+/* Of dealt runs, where every bundle is one task. */
+std::vector<Delivery> plan_deliveries(const std::vector<int64_t> &starts, int bundle, int64_t most_entries)
+{
+    std::vector<Delivery> deliveries;
+    for (size_t task = 0; task < (starts.size() - 1) / bundle; task++) {
+        int64_t first = starts[task * bundle], end = starts[(task + 1) * bundle];
+        if (task == 0 || end - deliveries.back().first_entry > most_entries)
+            deliveries.push_back({task, task, first, first});
+        deliveries.back().end_task = task + 1;
+        deliveries.back().end_entry = end;
+    }
+    return deliveries;
+}
+
 } // namespace
 
-Stream build_stream(mf_device *dev, const mf_sgd_job &job, StreamShape shape, Home entries_home)
+Stream build_stream(mf_device *dev, const mf_sgd_job &job, StreamShape shape, Home entries_home,
+                    const Feed &feed)
 {
     std::vector<int32_t> order = order_users(job.model->users, shape);
     std::vector<int64_t> starts = sum_tiles(order, job.model->users.counts, shape.tile);
-    Stream stream{Buffer<Entry>(job.ratings->n_entries, entries_home),
-                  Buffer<int64_t>(dev, starts.data(), starts.size()),
-                  Buffer<int32_t>(dev, order.data(), order.size()), cut_tasks(dev, starts, shape),
-                  shape.tile};
-    merge_tiles(dev, stream, job);
+    Stream stream{Buffer<Entry>(job.ratings->n_entries, entries_home), {}, {}, {}, shape.tile, {}};
+    set_tiles(dev, stream, order, starts, shape);
+    if (!feed.streams(stream.entries)) {
+        merge_tiles(dev, stream, job, {});
+        stream.deliveries = {{0, stream.tasks.size(), 0, job.ratings->n_entries}};
+        return stream;
+    }
+    Deal deal = deal_runs(order, starts, shape, ~job.seed);
+    std::vector<int64_t> host_task_starts = sum_tasks(starts, shape);
+    Buffer<int64_t> task_starts(dev, host_task_starts.data(), host_task_starts.size());
+    Buffer<int64_t> of_runs(dev, deal.destinations.data(), deal.destinations.size());
+    merge_tiles(dev, stream, job, {task_starts.get(), of_runs.get(), shape.bundle});
+    set_tiles(dev, stream, deal.users, deal.starts, shape);
+    stream.deliveries = plan_deliveries(deal.starts, shape.bundle, feed.batch_bytes() / sizeof(Entry));
     return stream;
 }
 
 size_t stream_bytes(const mf_sgd_job &job, StreamShape shape)
 {
-    size_t users = job.ratings->users.count, tiles = users / shape.tile + 1;
-    size_t tasks = (job.ratings->n_entries / shape.run + tiles) / shape.bundle;
-    return users * sizeof(int32_t) + tiles * sizeof(int64_t) + tasks * sizeof(Task);
+    size_t runs = job.ratings->n_entries / shape.run + job.ratings->users.count / shape.tile + 1;
+    return runs * (sizeof(int64_t) + shape.tile * sizeof(int32_t)) + runs / shape.bundle * sizeof(Task);
 }
 
 } // namespace mf

@@ -3,10 +3,15 @@
  * Users with about as many entries form a tile of up to four. A tile's entries are merged by item, so that an
  * item which several of them rated is read and written once for all; then they are shuffled, in short pieces.
  * A team of lanes works through a run: one part of one tile. The teams of a warp take the same part of
- * neighbouring tiles, a bundle, so that they finish together. */
+ * neighbouring tiles, a bundle, so that they finish together.
+ *
+ * Ratings that come from the host in batches are dealt out further: each run becomes a tile of its own, and
+ * the bundles are shuffled. A batch is then one stretch of the entries, and a fair sample of them all. */
 #pragma once
 
-#include "kernels/cuda/device.cuh"
+#include <vector>
+
+#include "kernels/cuda/feed.cuh"
 
 namespace mf
 {
@@ -45,6 +50,7 @@ struct Stream {
     Buffer<int32_t> tile_users;
     Buffer<Task> tasks;
     int tile;
+    std::vector<Delivery> deliveries; /* just one if the entries are resident */
 
     StreamView view() const
     {
@@ -52,9 +58,10 @@ struct Stream {
     }
 };
 
-Stream build_stream(mf_device *dev, const mf_sgd_job &job, StreamShape shape, Home entries_home);
+Stream build_stream(mf_device *dev, const mf_sgd_job &job, StreamShape shape, Home entries_home,
+                    const Feed &feed);
 
-/* Of its tables; the entries come on top. */
+/* Of its tables, should the runs be dealt out; the entries come on top. */
 size_t stream_bytes(const mf_sgd_job &job, StreamShape shape);
 
 } // namespace mf

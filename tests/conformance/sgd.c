@@ -126,6 +126,18 @@ static void large_data_gets_every_step(void **state)
     check_every_entry_steps_once(sample_matrix(9001, 5003, 0.5, 5), 100, MF_MIXED, 0x1p-19F);
 }
 
+static void streamed_data_gets_every_step(void **state)
+{
+    (void)state;
+    if (!target.is_gpu) skip();
+    mf_compute_limit_memory(&target, 14 << 20);
+    check_every_entry_steps_once(sample_matrix(3001, 2003, 0.5, 6), 20, MF_FP32, 0x1p-19F);
+    check_every_entry_steps_once(sample_matrix(1003, 4001, 0.6, 7), 130, MF_FP32, 0x1p-19F);
+    mf_memory_use use = mf_compute_memory_use(&target);
+    mf_compute_limit_memory(&target, SIZE_MAX);
+    assert_true(use.resident <= 14 << 20 && use.streamed > 14 << 20);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -134,6 +146,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(the_cpu_gives_the_same_bytes_on_any_number_of_threads),
         cmocka_unit_test(validation_scores_are_those_of_the_model),
         cmocka_unit_test(fetch_gives_what_was_kept_not_what_came_after),
+        cmocka_unit_test(streamed_data_gets_every_step),
         cmocka_unit_test(large_data_gets_every_step),
     };
     conformance_start(argc, argv);
