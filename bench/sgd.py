@@ -103,7 +103,8 @@ def train_libmf(args: argparse.Namespace, work: Path) -> Curve:
 
 
 def cpu(args: argparse.Namespace, work: Path) -> None:
-    curves = {"mfkit": train(args, "cpu", "--epochs", args.libmf_epochs, "--threads", args.threads)}
+    flags = ["--epochs", args.libmf_epochs, "--lambda", args.libmf_lambda, "--threads", args.threads]
+    curves = {"mfkit": train(args, "cpu", *flags)}
     if args.libmf:
         curves["LIBMF"] = train_libmf(args, work)
     rows = [[name, curve.epoch_ms(), f"{min(curve.rmse):.4f}"] for name, curve in curves.items()]
@@ -123,7 +124,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--libmf", type=Path, help="LIBMF's own mf-train; the IDs must then be whole numbers")
     parser.add_argument("--libmf-epochs", type=int, default=10, help="for both programs, on the CPU")
-    parser.add_argument("--libmf-lambda", type=float, default=0.03)
+    parser.add_argument("--libmf-lambda", type=float, default=0.03, help="likewise")
     args = parser.parse_args()
     print(hardware())
     with tempfile.TemporaryDirectory(prefix="mfkit-bench-") as work:
