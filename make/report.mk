@@ -12,7 +12,7 @@ mf_file_flag = $(if $2, $1 $(call mf_path,$2))
 mf_report = mf-report $(call mf_path,model.mf) --title $(call mf_quote,$(mf_DATA)) --data $(call mf_path,all.mf)$\
     $(call mf_file_flag,--seen,$(filter-out all.mf,$(mf_rated)))$(call mf_file_flag,--log,$(mf_log))$\
     $(call mf_file_flag,--eval,$(mf_metrics))$(call mf_file_flag,--sweep,$(mf_sweep))$\
-    $(call mf_file_flag,--times,times.csv) -o $(call mf_path,report.html)
+    $(call mf_file_flag,--stages,times.csv) -o $(call mf_path,report.html)
 
 # The stages behind this page, as LABEL:STAGE. OUT may also hold the times of others, from earlier runs.
 mf_timed := convert:convert $(if $(mf_TEST),convert-test:convert_test) $(if $(mf_FILTER_FLAGS),filter:filter) \

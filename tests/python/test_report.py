@@ -162,7 +162,7 @@ def test_any_bytes_in_an_id_give_valid_text(run):
         ("--eval", '{"epoch": 1}', "give the file that mf-eval --json writes"),
         ("--sweep", "algo,rank\nsgd,1,2\n", "fits the header"),
         ("--sweep", "algo,rank,seconds,chosen\nsgd,1,2,no\n", "no metric"),
-        ("--times", "stage,seconds\ntrain,nan\n", "no number 'seconds'"),
+        ("--stages", "stage,seconds\ntrain,nan\n", "no number 'seconds'"),
     ],
 )
 def test_a_wrong_file_is_named(run, study, flag, text, reason):
