@@ -3,7 +3,7 @@ bats_require_minimum_version 1.5.0
 
 ROOT=$(cd "$BATS_TEST_DIRNAME/../.." && pwd)
 PATH=${MFKIT_BIN:-$ROOT/build/bin}:$PATH
-REAL=${MFKIT_DATA:-$ROOT/../shared/data}
+REAL=${MFKIT_DATA:-$ROOT/data}
 
 setup() {
     cd "$BATS_TEST_TMPDIR" || return

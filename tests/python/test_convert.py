@@ -13,7 +13,7 @@ import pytest
 from conftest import ROOT
 from container import File
 
-DATA = Path(os.environ.get("MFKIT_DATA", ROOT / "../shared/data"))
+DATA = Path(os.environ.get("MFKIT_DATA", ROOT / "data"))
 HEADER = ["user", "item", "rating", "timestamp"]
 ROWS = [
     ["ann", "042", "4.5", "1600000000"],

@@ -14,7 +14,7 @@ import scipy.sparse
 from conftest import ROOT
 from container import File, random_entries
 
-DATA = Path(os.environ.get("MFKIT_DATA", ROOT / "../shared/data"))
+DATA = Path(os.environ.get("MFKIT_DATA", ROOT / "data"))
 LAYOUTS = ["csr", "csc", "coo"]
 LISTS = ["--user-ids", "x.users.txt", "--item-ids", "x.items.txt"]
 

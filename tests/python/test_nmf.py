@@ -14,7 +14,7 @@ from conftest import ROOT, on_both, on_gpu
 from container import File
 from sklearn.decomposition import non_negative_factorization
 
-DATA = Path(os.environ.get("MFKIT_DATA", ROOT / "../shared/data"))
+DATA = Path(os.environ.get("MFKIT_DATA", ROOT / "data"))
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="no real data: set MFKIT_DATA")
 
 
