@@ -49,7 +49,7 @@ size_t gradient_floats(const mf_sgd_job &job)
 /* What is made of each side, and where the large arrays go. */
 struct Placement {
     Factors::Options users, items;
-    Home entries;
+    StreamHomes stream;
 };
 
 /* Opens the feed if the entries need it. */
@@ -60,12 +60,12 @@ Placement place_arrays(const mf_sgd_job &job, const Schedule &schedule, Feed &fe
     int32_t n_user_groups = job.precision == MF_MIXED ? m.user_groups.count : 1;
     Placement p{{rank, job.precision, m.user_groups, 0, schedule.user_share, Home::any, false},
                 {rank, job.precision, m.item_groups, n_user_groups, schedule.item_share, Home::any, true},
-                Home::any};
+                {}};
     Plan plan(Factors::resident_bytes(m.users.count, p.users) +
               Factors::resident_bytes(m.items.count, p.items) + gradient_floats(job) * sizeof(float));
-    plan.place(stream_bytes(job, schedule.shape));
+    p.stream.tables = plan.place(stream_bytes(job, schedule.shape));
     feed.open(plan.place_feed(m.n_entries * sizeof(Entry)));
-    p.entries = plan.place(m.n_entries * sizeof(Entry));
+    p.stream.entries = plan.place(m.n_entries * sizeof(Entry));
     plan.place(DevicePairs::bytes(job.valid));
     p.items.kept_home = plan.place(size_t(m.items.count) * rank * sizeof(float));
     p.users.kept_home = plan.place(size_t(m.users.count) * rank * sizeof(float));
@@ -110,7 +110,7 @@ struct mf_sgd_trainer {
         : dev(device), job(j), kernel(j.model->rank, j.precision),
           schedule(mf::plan(dev, kernel, j.ratings->n_entries)),
           placement(mf::place_arrays(j, schedule, feed)),
-          stream(mf::build_stream(dev, j, schedule.shape, placement.entries, feed)),
+          stream(mf::build_stream(dev, j, schedule.shape, placement.stream, feed)),
           users(dev, &j.model->users, placement.users), items(dev, &j.model->items, placement.items),
           valid(dev, j.valid), n_groups(mf::count_groups(j)), copies(mf::count_copies(j)),
           width(mf::row_units(j.model->rank) * mf::UNIT),

@@ -143,12 +143,12 @@ void merge_tiles(mf_device *dev, Stream &stream, const mf_sgd_job &job, Destinat
     check(cudaDeviceSynchronize());
 }
 
-Buffer<Task> cut_tasks(mf_device *dev, const std::vector<int64_t> &tile_starts, StreamShape shape)
+Buffer<Task> cut_tasks(mf_device *dev, const std::vector<int64_t> &tile_starts, StreamShape shape, Home home)
 {
     std::vector<int64_t> host_starts = sum_tasks(tile_starts, shape);
     int64_t n_bundles = host_starts.size() - 1;
     Buffer<int64_t> task_starts(dev, host_starts.data(), host_starts.size());
-    Buffer<Task> all(host_starts.back());
+    Buffer<Task> all(host_starts.back(), home);
     const int64_t *starts = task_starts.get();
     Task *tasks = all.get();
     for_each(all.size(), [=] __device__(int64_t i) {
@@ -159,11 +159,11 @@ Buffer<Task> cut_tasks(mf_device *dev, const std::vector<int64_t> &tile_starts, 
 }
 
 void set_tiles(mf_device *dev, Stream &stream, const std::vector<int32_t> &users,
-               const std::vector<int64_t> &starts, StreamShape shape)
+               const std::vector<int64_t> &starts, StreamShape shape, Home home)
 {
-    stream.tile_starts = Buffer<int64_t>(dev, starts.data(), starts.size());
-    stream.tile_users = Buffer<int32_t>(dev, users.data(), users.size());
-    stream.tasks = cut_tasks(dev, starts, shape);
+    stream.tile_starts = Buffer<int64_t>(dev, starts.data(), starts.size(), home);
+    stream.tile_users = Buffer<int32_t>(dev, users.data(), users.size(), home);
+    stream.tasks = cut_tasks(dev, starts, shape, home);
 }
 
 /* Of dealt runs, where every bundle is one task. */
@@ -182,13 +182,13 @@ std::vector<Delivery> plan_deliveries(const std::vector<int64_t> &starts, int bu
 
 } // namespace
 
-Stream build_stream(mf_device *dev, const mf_sgd_job &job, StreamShape shape, Home entries_home,
+Stream build_stream(mf_device *dev, const mf_sgd_job &job, StreamShape shape, StreamHomes homes,
                     const Feed &feed)
 {
     std::vector<int32_t> order = order_users(job.model->users, shape);
     std::vector<int64_t> starts = sum_tiles(order, job.model->users.counts, shape.tile);
-    Stream stream{Buffer<Entry>(job.ratings->n_entries, entries_home), {}, {}, {}, shape.tile, {}};
-    set_tiles(dev, stream, order, starts, shape);
+    Stream stream{Buffer<Entry>(job.ratings->n_entries, homes.entries), {}, {}, {}, shape.tile, {}};
+    set_tiles(dev, stream, order, starts, shape, homes.tables);
     if (!feed.streams(stream.entries)) {
         merge_tiles(dev, stream, job, {});
         stream.deliveries = {{0, stream.tasks.size(), 0, job.ratings->n_entries}};
@@ -199,7 +199,7 @@ Stream build_stream(mf_device *dev, const mf_sgd_job &job, StreamShape shape, Ho
     Buffer<int64_t> task_starts(dev, host_task_starts.data(), host_task_starts.size());
     Buffer<int64_t> of_runs(dev, deal.destinations.data(), deal.destinations.size());
     merge_tiles(dev, stream, job, {task_starts.get(), of_runs.get(), shape.bundle});
-    set_tiles(dev, stream, deal.users, deal.starts, shape);
+    set_tiles(dev, stream, deal.users, deal.starts, shape, homes.tables);
     stream.deliveries = plan_deliveries(deal.starts, shape.bundle, feed.batch_bytes() / sizeof(Entry));
     return stream;
 }
@@ -207,7 +207,8 @@ Stream build_stream(mf_device *dev, const mf_sgd_job &job, StreamShape shape, Ho
 size_t stream_bytes(const mf_sgd_job &job, StreamShape shape)
 {
     size_t runs = job.ratings->n_entries / shape.run + job.ratings->users.count / shape.tile + 1;
-    return runs * (sizeof(int64_t) + shape.tile * sizeof(int32_t)) + runs / shape.bundle * sizeof(Task);
+    return footprint(runs * sizeof(int64_t)) + footprint(runs * shape.tile * sizeof(int32_t)) +
+           footprint(runs / shape.bundle * sizeof(Task));
 }
 
 } // namespace mf

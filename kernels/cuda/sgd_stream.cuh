@@ -35,6 +35,10 @@ struct StreamShape {
     int run;    /* the most entries in a run */
 };
 
+struct StreamHomes {
+    Home entries, tables;
+};
+
 struct StreamView {
     const Entry *entries;
     const int64_t *tile_starts; /* [tiles + 1] */
@@ -58,7 +62,7 @@ struct Stream {
     }
 };
 
-Stream build_stream(mf_device *dev, const mf_sgd_job &job, StreamShape shape, Home entries_home,
+Stream build_stream(mf_device *dev, const mf_sgd_job &job, StreamShape shape, StreamHomes homes,
                     const Feed &feed);
 
 /* Of its tables, should the runs be dealt out; the entries come on top. */

@@ -130,12 +130,12 @@ static void streamed_data_gets_every_step(void **state)
 {
     (void)state;
     if (!target.is_gpu) skip();
-    mf_compute_limit_memory(&target, 14 << 20);
+    mf_compute_limit_memory(&target, 16 << 20);
     check_every_entry_steps_once(sample_matrix(3001, 2003, 0.5, 6), 20, MF_FP32, 0x1p-19F);
     check_every_entry_steps_once(sample_matrix(1003, 4001, 0.6, 7), 130, MF_FP32, 0x1p-19F);
     mf_memory_use use = mf_compute_memory_use(&target);
     mf_compute_limit_memory(&target, SIZE_MAX);
-    assert_true(use.resident <= 14 << 20 && use.streamed > 14 << 20);
+    assert_true(use.resident <= 16 << 20 && use.streamed > 16 << 20);
 }
 
 int main(int argc, char **argv)
