@@ -40,12 +40,9 @@ struct mf_als_solver {
         feed.open(feed_bytes);
         for (Side &side : sides) side.rows.feed = &feed;
         size_t scratch_bytes = mf_max(prepare_solver(MF_USER_SIDE), prepare_solver(MF_ITEM_SIDE));
-        if (job.implicit) {
-            int stride = sides[MF_USER_SIDE].factors.stride();
-            gram = Buffer<float>(stride * stride);
-            scratch_bytes = mf_max(scratch_bytes, gram_scratch_bytes(stride, longest_side()));
-        }
-        scratch = Buffer<char>(scratch_bytes);
+        int stride = Factors::stride_of(rank);
+        if (job.implicit) gram = Buffer<float>(stride * stride);
+        scratch = Buffer<char>(mf_max(scratch_bytes, gram_bytes()));
         valid = DevicePairs(dev, job.valid);
     }
 
@@ -58,7 +55,7 @@ struct mf_als_solver {
     {
         /* Where a row starts, its ridge, its heaviest value and its error; and its tasks. */
         constexpr size_t ROW_TABLES = 32 + 3 * sizeof(Task);
-        size_t bytes = job.implicit ? gram_scratch_bytes(Factors::stride_of(rank), longest_side()) : 0;
+        size_t bytes = gram_bytes();
         for (int side : {MF_USER_SIDE, MF_ITEM_SIDE}) {
             int32_t n_rows = model_side(side).ids.count;
             bytes += Factors::resident_bytes(n_rows, rank, job.precision) + n_rows * ROW_TABLES;
@@ -66,9 +63,11 @@ struct mf_als_solver {
         return bytes;
     }
 
-    int32_t longest_side() const
+    /* Of the scratch memory, which the solvers use afterwards. */
+    size_t gram_bytes() const
     {
-        return int32_t(mf_max(job.model->users.ids.count, job.model->items.ids.count));
+        int64_t n_rows = mf_max(job.model->users.ids.count, job.model->items.ids.count);
+        return job.implicit ? gram_scratch_bytes(Factors::stride_of(rank), n_rows) : 0;
     }
 
     /* Without shares, the items' has the users' entries, which are yet to be turned. */
@@ -90,8 +89,11 @@ struct mf_als_solver {
     {
         const mf_model_side &users = job.model->users, &items = job.model->items;
         Plan plan(resident_bytes());
-        plan.place(
-            usual_scratch_bytes(std::accumulate(users.counts, users.counts + users.ids.count, int64_t(0))));
+        /* A smaller ring holds too few parts of long rows to keep the GPU busy, which costs more than scratch
+         * memory on the host does. */
+        constexpr size_t USEFUL_RING = 24 << 20;
+        int64_t n_entries = std::accumulate(users.counts, users.counts + users.ids.count, int64_t(0));
+        plan.place(mf_max(usual_scratch_bytes(n_entries), gram_bytes()) - gram_bytes(), USEFUL_RING);
         size_t feed_bytes = plan.place_feed(ratings_bytes(MF_USER_SIDE) + ratings_bytes(MF_ITEM_SIDE));
         Home home = plan.place(ratings_bytes(MF_USER_SIDE));
         Rows &by_user = sides[MF_USER_SIDE].rows =

@@ -128,9 +128,9 @@ size_t Plan::place_feed(size_t data_bytes)
     return bytes;
 }
 
-Home Plan::place(size_t bytes)
+Home Plan::place(size_t bytes, size_t leaving)
 {
-    if (footprint(bytes) > spare_) return Home::host;
+    if (footprint(bytes) + leaving > spare_) return Home::host;
     spare_ -= footprint(bytes);
     return Home::any;
 }

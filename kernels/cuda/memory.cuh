@@ -40,8 +40,8 @@ class Plan
     /* The bytes for a Feed's ring; 0 if this much data fits whole. */
     size_t place_feed(size_t data_bytes);
 
-    /* Ask for the most valuable first. */
-    Home place(size_t bytes);
+    /* Ask for the most valuable first. It is placed only if it leaves so much to spare. */
+    Home place(size_t bytes, size_t leaving = 0);
 
   private:
     size_t spare_;
