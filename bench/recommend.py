@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import re
 import statistics
 import tempfile
@@ -42,6 +43,7 @@ def peer_row(name: str, work: Callable[[], object], repeats: int) -> Row:
 
 def time_implicit(model: Path, seen: Path, args: argparse.Namespace) -> list[Row]:
     """Its batch `recommend` on the CPU. It has no biases, so they become one more factor."""
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # as its manual asks; it is slower with more
     import implicit
     import numpy as np
     from safetensors.numpy import load_file
