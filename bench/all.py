@@ -2,6 +2,7 @@
 
 import argparse
 import functools
+import os
 import shlex
 import shutil
 import subprocess
@@ -81,6 +82,8 @@ def why_no_gpu() -> str:
 def why_missing(need: str, args: argparse.Namespace) -> str:
     if need == "gpu":
         return why_no_gpu()
+    if need == "mpi" and os.geteuid() == 0 and "OMPI_ALLOW_RUN_AS_ROOT" not in os.environ:
+        return "mpirun does not run as root unless told to"
     if need == "mpi":
         has_mpi = shutil.which("mpirun") and (BIN / "../lib/mfkit/libmfkit-mpi.so").exists()
         return "" if has_mpi else "built without Open MPI, or mpirun is not installed"
