@@ -114,19 +114,6 @@ bool mf_needs_doubles(const double *values, int64_t count)
     return false;
 }
 
-static int64_t place_of(const mf_matrix *csr, int32_t user, int32_t item)
-{
-    int64_t low = csr->indptr[user], high = csr->indptr[user + 1] - 1;
-    while (low < high) {
-        int64_t middle = low + (high - low) / 2;
-        if (csr->indices[middle] < item)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 /* The sort moves only fp32 values, so each exact one is then looked up by its user and item. */
 static mf_status place_exact(mf_matrix *m, mf_entries *e, mf_duplicates rule, mf_error *err)
 {
@@ -136,7 +123,7 @@ static mf_status place_exact(mf_matrix *m, mf_entries *e, mf_duplicates rule, mf
     MF_TRY(mf_pool_check(&e->pool, err));
 #pragma omp parallel for if (e->count == m->n_entries && e->count > PARALLEL_FROM)
     for (int64_t j = 0; j < e->count; j++) {
-        int64_t at = place_of(m, e->rows[j], e->columns[j]);
+        int64_t at = mf_matrix_seek(m, e->rows[j], e->columns[j]);
         double *value = &m->exact[at];
         if (rule == MF_DUPLICATES_SUM)
             *value += e->exact[j];

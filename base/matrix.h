@@ -48,6 +48,20 @@ MF_MUST_USE mf_status mf_matrix_select(mf_matrix *out, const mf_matrix *csr, con
 /* The user and the item of entry j, in any layout. */
 void mf_matrix_locate(int32_t *user, int32_t *item, const mf_matrix *m, int64_t j);
 
+/* In CSR, the first of a user's entries whose item is at least `item`, or the end of the row. */
+static inline int64_t mf_matrix_seek(const mf_matrix *csr, int64_t user, int64_t item)
+{
+    int64_t low = csr->indptr[user], high = csr->indptr[user + 1];
+    while (low < high) {
+        int64_t middle = low + (high - low) / 2;
+        if (csr->indices[middle] < item)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 /* counts[i] = how often i, which is below n_counts, occurs in `indices`. */
 MF_MUST_USE mf_status mf_count_indices(int64_t *counts, int32_t n_counts, const int32_t *indices, int64_t n,
                                        mf_error *err);

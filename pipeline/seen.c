@@ -60,15 +60,8 @@ mf_status mf_seen_join_last(mf_seen *seen, const mf_model *model, mf_error *err)
 int64_t mf_find_entry(const mf_matrix *csr, int32_t user, int32_t item)
 {
     if (user < 0 || item < 0) return -1;
-    int64_t low = csr->indptr[user], end = csr->indptr[user + 1];
-    for (int64_t high = end; low < high;) {
-        int64_t middle = low + (high - low) / 2;
-        if (csr->indices[middle] < item)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low < end && csr->indices[low] == item ? low : -1;
+    int64_t j = mf_matrix_seek(csr, user, item);
+    return j < csr->indptr[user + 1] && csr->indices[j] == item ? j : -1;
 }
 
 static mf_status count_overlap(int64_t *out, mf_pool *pool, const mf_seen *seen, const mf_matrix *csr,

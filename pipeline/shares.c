@@ -16,20 +16,6 @@ static mf_status find_users(int64_t *starts, const mf_matrix *part, mf_cluster *
     return MF_OK;
 }
 
-/* The first of a user's entries whose item is at least `item`. */
-static int64_t first_entry_from(const mf_matrix *m, int64_t user, int64_t item)
-{
-    int64_t low = m->indptr[user], high = m->indptr[user + 1];
-    while (low < high) {
-        int64_t middle = low + (high - low) / 2;
-        if (m->indices[middle] < item)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 /* What one process sends to another: its users' entries for that one's items. */
 typedef struct {
     int64_t *firsts, *lengths; /* for each of its users */
@@ -40,8 +26,8 @@ static void measure_parcel(parcel *out, const mf_matrix *part, int64_t first_use
 {
     out->n_entries = 0;
     for (int64_t u = 0; u < out->n_users; u++) {
-        out->firsts[u] = first_entry_from(part, first_user + u, items[0]);
-        out->lengths[u] = first_entry_from(part, first_user + u, items[1]) - out->firsts[u];
+        out->firsts[u] = mf_matrix_seek(part, first_user + u, items[0]);
+        out->lengths[u] = mf_matrix_seek(part, first_user + u, items[1]) - out->firsts[u];
         out->n_entries += out->lengths[u];
     }
 }
