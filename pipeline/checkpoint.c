@@ -7,8 +7,6 @@
 
 #include "base/clock.h"
 
-enum { SPARE_LOG = 4096 };
-
 static bool is_writer(const mf_checkpoint *c)
 {
     return mf_cluster_self(c->cluster) == 0;
@@ -101,15 +99,8 @@ mf_status mf_checkpoint_start(mf_checkpoint *c, const mf_identity *identity, con
 
 static mf_status add_to_log(mf_checkpoint *c, const char *text, size_t size, mf_error *err)
 {
-    if (size == 0) return MF_OK;
-    if (c->log_size + size > c->log_capacity) {
-        c->log_capacity = 2 * (c->log_size + size) + SPARE_LOG;
-        c->log = mf_pool_resize(&c->pool, c->log, c->log_capacity, 1);
-        MF_TRY(mf_pool_check(&c->pool, err));
-    }
-    memcpy(c->log + c->log_size, text, size);
-    c->log_size += size;
-    return MF_OK;
+    mf_buffer_add(&c->log, text, size);
+    return mf_pool_check(&c->log.pool, err);
 }
 
 mf_status mf_checkpoint_log(mf_checkpoint *c, const mf_epoch_record *record, mf_error *err)
@@ -158,7 +149,7 @@ static mf_status save(mf_checkpoint *c, mf_state_transfer *transfer, void *conte
     mf_snapshot s = {0};
     mf_container_start(&s.to, "checkpoint");
     mf_checkpoint_head_store(&s, &c->head);
-    mf_container_add(&s.to, "log", MF_U8, (int64_t)c->log_size, 0, c->log);
+    mf_container_add(&s.to, "log", MF_U8, (int64_t)c->log.size, 0, c->log.bytes);
     mf_status status = transfer(context, &s, err);
     if (status == MF_OK) status = mf_output_open(&file, c->request->path, MF_OUTPUT_DURABLE, err);
     if (status == MF_OK)
@@ -193,5 +184,5 @@ mf_status mf_checkpoint_offer(mf_checkpoint *c, int32_t epoch, bool in_hold_out,
 void mf_checkpoint_close(mf_checkpoint *c)
 {
     forget_saved(c);
-    mf_pool_free(&c->pool);
+    mf_pool_free(&c->log.pool);
 }

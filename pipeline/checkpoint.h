@@ -5,6 +5,7 @@
 #ifndef MF_PIPELINE_CHECKPOINT_H
 #define MF_PIPELINE_CHECKPOINT_H
 
+#include "base/buffer.h"
 #include "formats/notes.h"
 #include "pipeline/algorithm.h"
 #include "pipeline/checkpoint_head.h"
@@ -26,9 +27,7 @@ typedef struct {
     mf_container saved;
     mf_pool saved_pool;
     double last_time;
-    char *log; /* the lines so far, so that a resumed run's log is whole */
-    size_t log_size, log_capacity;
-    mf_pool pool;
+    mf_buffer log; /* the lines so far, so that a resumed run's log is whole */
 } mf_checkpoint;
 
 /* Lists the state of the loop and of the algorithm. */
