@@ -122,7 +122,7 @@ static void record_priors(const bayes_state *b, double weight)
     int32_t n = model->rank + 1;
     model->noise_precision += weight * (b->tau - model->noise_precision);
     for (int side = 0; side < 2; side++) {
-        float *stored = side == MF_USER_SIDE ? model->users.prior : model->items.prior;
+        float *stored = mf_model_side_of(model, side)->prior;
         for (int32_t f = 0; f < n; f++) {
             stored[f] += (float)weight * (b->precision[side][f] - stored[f]);
             stored[n + f] += (float)weight * (b->mean[side][f] - stored[n + f]);

@@ -107,8 +107,8 @@ static void copy_rows(mf_model_side *to, const mf_model_side *from, const int32_
 static mf_status start_side(const mf_fit *fit, mf_side side, mf_error *err)
 {
     const mf_train_settings *s = fit->settings;
-    mf_model_side *to = side == MF_USER_SIDE ? &fit->model->users : &fit->model->items;
-    const mf_model_side *from = side == MF_USER_SIDE ? &fit->init->users : &fit->init->items;
+    mf_model_side *to = mf_model_side_of(fit->model, side);
+    const mf_model_side *from = mf_model_side_of(fit->init, side);
     bool is_trained = mf_train_updates(s, side);
     /* Row 0 of new data without labels is not the earlier row 0. */
     if (is_trained && s->update != MF_UPDATE_BOTH && (to->ids.positional || from->ids.positional))

@@ -27,11 +27,6 @@ struct mf_als_solver {
     mf_pool pool;
 };
 
-static mf_model_side *model_side(const mf_als_solver *s, int side)
-{
-    return side == MF_USER_SIDE ? &s->job.model->users : &s->job.model->items;
-}
-
 static bool is_empty(const mf_als_solver *s, int side, int32_t row)
 {
     return s->entries[side].indptr[row + 1] == s->entries[side].indptr[row];
@@ -87,7 +82,7 @@ static mf_status load_entries(mf_als_solver *s, int side, mf_error *err)
 
 static mf_status load_side(mf_als_solver *s, int side, mf_error *err)
 {
-    const mf_model_side *start = model_side(s, side);
+    const mf_model_side *start = mf_model_side_of(s->job.model, side);
     s->n_rows[side] = start->ids.count;
     s->present[side] = new_rows(s, side);
     s->kept[side] = s->job.solves[side] ? new_rows(s, side) : s->present[side];
@@ -192,7 +187,7 @@ static mf_status solve(mf_als_solver *s, const mf_als_half *half, mf_error *err)
 static void sum_block(const mf_als_solver *s, int side, int block, double *restrict sums,
                       double *restrict squares)
 {
-    const int64_t *counts = model_side(s, side)->counts;
+    const int64_t *counts = mf_model_side_of(s->job.model, side)->counts;
     int rank = s->rank;
     int32_t end = block_start(s->n_rows[side], block + 1, BLOCKS);
     for (int f = 0; f <= rank; f++) sums[f] = squares[f] = 0;
@@ -273,7 +268,8 @@ static mf_status fetch(mf_als_solver *s, bool kept, mf_error *err)
 {
     (void)err;
     for (int side = 0; side < 2; side++) {
-        mf_als_rows to = {model_side(s, side)->factors, model_side(s, side)->bias};
+        mf_als_rows to = {mf_model_side_of(s->job.model, side)->factors,
+                          mf_model_side_of(s->job.model, side)->bias};
         if (s->job.solves[side])
             copy_rows(to, s->rank, kept ? s->kept[side] : s->present[side], s->stride, s->n_rows[side],
                       s->rank);

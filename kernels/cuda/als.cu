@@ -36,7 +36,7 @@ struct mf_als_solver {
     {
         size_t feed_bytes = load_ratings();
         for (int side : {MF_USER_SIDE, MF_ITEM_SIDE})
-            sides[side].factors = Factors(dev, model_side(side), rank, job.precision);
+            sides[side].factors = Factors(dev, *mf_model_side_of(job.model, side), rank, job.precision);
         feed.open(feed_bytes);
         for (Side &side : sides) side.rows.feed = &feed;
         size_t scratch_bytes = mf_max(prepare_solver(MF_USER_SIDE), prepare_solver(MF_ITEM_SIDE));
@@ -46,18 +46,13 @@ struct mf_als_solver {
         valid = DevicePairs(dev, job.valid);
     }
 
-    const mf_model_side &model_side(int side) const
-    {
-        return side == MF_USER_SIDE ? job.model->users : job.model->items;
-    }
-
     size_t resident_bytes() const
     {
         /* Where a row starts, its ridge, its heaviest value and its error; and its tasks. */
         constexpr size_t ROW_TABLES = 32 + 3 * sizeof(Task);
         size_t bytes = gram_bytes();
         for (int side : {MF_USER_SIDE, MF_ITEM_SIDE}) {
-            int32_t n_rows = model_side(side).ids.count;
+            int32_t n_rows = mf_model_side_of(job.model, side)->ids.count;
             bytes += Factors::resident_bytes(n_rows, rank, job.precision) + n_rows * ROW_TABLES;
         }
         return bytes;
@@ -115,7 +110,7 @@ struct mf_als_solver {
         side.ridge = Buffer<float>(dev, job.ridge[index], side.factors.count());
         side.heaviest = find_heaviest(side.rows);
         if (job.precision != MF_FP32)
-            side.solver = make_tensor_solver(dev, side.rows, model_side(index), stride);
+            side.solver = make_tensor_solver(dev, side.rows, *mf_model_side_of(job.model, index), stride);
         if (!side.solver) side.solver = make_matrix_free_solver(dev, side.rows, stride);
         return side.solver->scratch_bytes();
     }
@@ -238,7 +233,7 @@ mf_status als_write_rows(mf_als_solver *s, mf_side side, bool kept, int32_t firs
 mf_status als_fetch(mf_als_solver *s, bool kept, mf_error *err)
 {
     for (mf_side side : {MF_USER_SIDE, MF_ITEM_SIDE}) {
-        const mf_model_side &to = s->model_side(side);
+        const mf_model_side &to = *mf_model_side_of(s->job.model, side);
         if (s->job.solves[side])
             MF_TRY(als_read_rows(s, side, kept, 0, to.ids.count, to.factors, to.bias, err));
     }

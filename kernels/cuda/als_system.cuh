@@ -5,6 +5,8 @@
 #include <cuda_fp16.h>
 
 #include "kernels/cuda/device.cuh"
+#include "kernels/cuda/instructions.cuh"
+#include "kernels/cuda/warp.cuh"
 
 extern "C" {
 #include "base/random.h"
@@ -12,9 +14,6 @@ extern "C" {
 
 namespace mf::als
 {
-
-constexpr int WARP = 32;
-constexpr unsigned ALL_LANES = ~0u;
 
 /* The side that is held fixed. */
 struct FixedSide {
@@ -61,51 +60,6 @@ __host__ __device__ inline float power_of_two_above(float magnitude)
     bits = (bits & 0x7f800000) + 0x00800000;
     memcpy(&magnitude, &bits, sizeof bits);
     return magnitude;
-}
-
-__device__ inline int lane_id()
-{
-    return threadIdx.x % WARP;
-}
-
-/* To about one unit in the last place, and exact for a power of two. */
-__device__ inline float inverse(float x)
-{
-    asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
-    return x;
-}
-
-/* Likewise. The library's would branch. */
-__device__ inline float square_root(float x)
-{
-    asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(x));
-    return x;
-}
-
-/* For a condition that all lanes agree on. Knowing that, the compiler overlaps shuffles with other work. */
-__device__ inline bool agreed(bool condition)
-{
-    return __any_sync(ALL_LANES, condition);
-}
-
-/* Every lane gets the same bits. */
-template <class T> __device__ T warp_sum(T x)
-{
-#pragma unroll
-    for (int distance = WARP / 2; distance; distance /= 2) x += __shfl_xor_sync(ALL_LANES, x, distance);
-    return x;
-}
-
-/* Of numbers that are not negative, and so order as their bits do. */
-__device__ inline float warp_max(float x)
-{
-#if __CUDA_ARCH__ >= 800
-    return __uint_as_float(__reduce_max_sync(ALL_LANES, __float_as_uint(x)));
-#else
-    for (int distance = WARP / 2; distance; distance /= 2)
-        x = fmaxf(x, __shfl_xor_sync(ALL_LANES, x, distance));
-    return x;
-#endif
 }
 
 /* The random numbers of one row's draw. */

@@ -51,12 +51,7 @@ template <bool LEFT> struct Fragment {
         return ((lane_id() % 8 + 8 * (LEFT ? high : odd)) * pitch + 8 * (LEFT ? odd : high)) * sizeof(__half);
     }
 
-    __device__ void load(unsigned address)
-    {
-        asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0,%1,%2,%3}, [%4];"
-                     : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
-                     : "r"(address));
-    }
+    __device__ void load(unsigned address) { load_squares<true>(words, address); }
 
     __device__ void scale_entries(uint2 by)
     {
@@ -69,19 +64,8 @@ template <bool LEFT> struct Fragment {
 /* sum += a b, where b is 16 entries by 8 columns. */
 template <bool TURING> __device__ void multiply_add(float4 &sum, const Fragment<true> &a, uint2 b)
 {
-#if __CUDA_ARCH__ >= 800
-    if constexpr (!TURING)
-        asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
-            "{%0,%1,%2,%3};"
-            : "+f"(sum.x), "+f"(sum.y), "+f"(sum.z), "+f"(sum.w)
-            : "r"(a.words[0]), "r"(a.words[1]), "r"(a.words[2]), "r"(a.words[3]), "r"(b.x), "r"(b.y));
-    else
-#endif
-        for (int k = 0; k < 2; k++)
-            asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5}, {%6}, "
-                "{%0,%1,%2,%3};"
-                : "+f"(sum.x), "+f"(sum.y), "+f"(sum.z), "+f"(sum.w)
-                : "r"(a.words[2 * k]), "r"(a.words[2 * k + 1]), "r"(k ? b.y : b.x));
+    multiply_add_16<TURING>(reinterpret_cast<float(&)[4]>(sum),
+                            {a.words[0], a.words[1], a.words[2], a.words[3]}, b);
 }
 
 /* Fills each half of a word with its sign bit. */

@@ -7,6 +7,7 @@
 #include <cuda_fp16.h>
 
 #include "kernels/cuda/feed.cuh"
+#include "kernels/cuda/instructions.cuh"
 #include "kernels/cuda/nmf_matrix.cuh"
 
 namespace mf::nmf
@@ -51,31 +52,6 @@ __device__ float2 unpack(uint32_t pair)
     return __half22float2(*reinterpret_cast<__half2 *>(&pair));
 }
 
-/* C (16 x 8) += A (16 x 8) B (8 x 8). In C and A, lane l holds columns 2 (l % 4) and the next, of row l / 4
- * (`top`) and of the row eight below. */
-__device__ void mma(float (&c)[4], uint32_t top, uint32_t bottom, uint32_t b)
-{
-    asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
-        : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])
-        : "r"(top), "r"(bottom), "r"(b));
-}
-
-/* Four 8 x 8 squares of Y, as B: summed along Y's rows (for X Y'), or down its columns (for A Y). */
-template <bool DOWN> __device__ void load_squares(uint32_t (&b)[4], const uint4 *lanes_row)
-{
-    uint32_t address = uint32_t(__cvta_generic_to_shared(lanes_row));
-    if (DOWN)
-        asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
-                     : "=r"(b[0]), "=r"(b[1]), "=r"(b[2]), "=r"(b[3])
-                     : "r"(address)
-                     : "memory");
-    else
-        asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
-                     : "=r"(b[0]), "=r"(b[1]), "=r"(b[2]), "=r"(b[3])
-                     : "r"(address)
-                     : "memory");
-}
-
 /* This lane's part of one row. */
 template <int WIDTH> struct Row {
     uint32_t x[WIDTH / 8];
@@ -95,21 +71,19 @@ template <int WIDTH> struct Row {
             largest = fmaxf(largest, fmaxf(values[i].x, values[i].y));
         }
         for (int step = 1; step < 4; step *= 2)
-            largest = fmaxf(largest, __shfl_xor_sync(WHOLE_WARP, largest, step));
+            largest = fmaxf(largest, __shfl_xor_sync(ALL_LANES, largest, step));
         v_unit = unit(largest);
-        float inverse = 1 / v_unit;
+        float per_unit = 1 / v_unit;
 #pragma unroll
-        for (int i = 0; i < WIDTH / 8; i++) x[i] = pack(values[i].x * inverse, values[i].y * inverse);
+        for (int i = 0; i < WIDTH / 8; i++) x[i] = pack(values[i].x * per_unit, values[i].y * per_unit);
         /* A perfect fit has weights of 2^-6, amid fp16's range. The bounds serve a badly scaled start. */
-        gain = fminf(fmaxf(0x1p-6F * a_unit * inverse, 0x1p8F), 0x1p28F);
+        gain = fminf(fmaxf(0x1p-6F * a_unit * per_unit, 0x1p8F), 0x1p28F);
     }
 
     __device__ uint32_t kl_weights(uint32_t cells, float v0, float v1) const
     {
         float2 a = unpack(cells);
-        asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(v0));
-        asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(v1));
-        return pack(fminf(a.x * gain * v0, 65504), fminf(a.y * gain * v1, 65504));
+        return pack(fminf(a.x * gain * inverse(v0), 65504), fminf(a.y * gain * inverse(v1), 65504));
     }
 
     __device__ float divergence(const Operands &in, float a, float v) const
@@ -125,7 +99,8 @@ template <int WIDTH> struct Row {
     }
 };
 
-/* Eight columns of a warp's sixteen rows. `y` is this lane's row address for load_squares. */
+/* Eight columns of a warp's sixteen rows. `y` is this lane's row of the squares of Y, which are summed along
+ * their rows for X Y', and down their columns for A Y. */
 template <int WIDTH, Task TASK>
 __device__ __forceinline__ void take_columns(float (&sums)[WIDTH / 8][4], const Operands &in,
                                              const Row<WIDTH> (&rows)[2], uint32_t top, uint32_t bottom,
@@ -137,8 +112,8 @@ __device__ __forceinline__ void take_columns(float (&sums)[WIDTH / 8][4], const 
         float v[4] = {GUARD, GUARD, GUARD, GUARD};
 #pragma unroll
         for (int i = 0; i < WIDTH / 8; i++) {
-            if (i % 4 == 0) load_squares<false>(b, y + i);
-            mma(v, rows[0].x[i], rows[1].x[i], b[i % 4]);
+            if (i % 4 == 0) load_squares<false>(b, __cvta_generic_to_shared(y + i));
+            multiply_add_8(v, rows[0].x[i], rows[1].x[i], b[i % 4]);
         }
         if constexpr (TASK == DIVERGENCE) {
             sums[0][0] +=
@@ -151,8 +126,8 @@ __device__ __forceinline__ void take_columns(float (&sums)[WIDTH / 8][4], const 
     if constexpr (TASK != DIVERGENCE) {
 #pragma unroll
         for (int i = 0; i < WIDTH / 8; i++) {
-            if (i % 4 == 0) load_squares<true>(b, y + i);
-            mma(sums[i], top, bottom, b[i % 4]);
+            if (i % 4 == 0) load_squares<true>(b, __cvta_generic_to_shared(y + i));
+            multiply_add_8(sums[i], top, bottom, b[i % 4]);
         }
     }
 }
@@ -219,7 +194,7 @@ __global__ __launch_bounds__(32 * WARPS, 128 / WIDTH) void stream_tiles(Operands
     }
 
     if constexpr (TASK == DIVERGENCE) {
-        double sum = warp_sum<double>(sums[0][0]);
+        double sum = warp_sum(double(sums[0][0]));
         if (lane == 0) in.divergences[tile * n_pieces + piece] = sum;
     } else {
 #pragma unroll

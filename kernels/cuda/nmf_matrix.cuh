@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "kernels/cuda/device.cuh"
+#include "kernels/cuda/warp.cuh"
 
 extern "C" {
 #include "kernels/nmf_terms.h"
@@ -14,8 +15,6 @@ extern "C" {
 
 namespace mf::nmf
 {
-
-constexpr unsigned WHOLE_WARP = 0xffffffff;
 
 template <class T> struct alignas(16) Four {
     T at[4];
@@ -60,12 +59,6 @@ template <class T> Buffer<T> zeros(size_t count)
     Buffer<T> buffer(count);
     buffer.zero();
     return buffer;
-}
-
-template <class T> __device__ T warp_sum(T value, int lanes = 32, int last = 1)
-{
-    for (int step = lanes / 2; step >= last; step /= 2) value += __shfl_xor_sync(WHOLE_WARP, value, step);
-    return value;
 }
 
 template <class Term> __global__ void sum_kernel(double *sums, int64_t count, Term term)

@@ -36,7 +36,7 @@ template <class T> __global__ void add_moment_pieces(T *moments, const T *pieces
     double sum = 0;
 #pragma unroll 8
     for (int piece = lane / 4; piece < n_pieces; piece += 8) sum += pieces[piece * size + i];
-    sum = warp_sum(sum, 32, 4);
+    sum = warp_sum<WARP, 4>(sum);
     if (lane < 4) moments[i] = T(sum);
 }
 
@@ -83,7 +83,7 @@ template <class T, int LANES, int SLOTS, int ROWS> struct RowGroup {
                 T weights[ROWS];
 #pragma unroll
                 for (int r = 0; r < ROWS; r++)
-                    weights[r] = __shfl_sync(WHOLE_WARP, weight(slot, r, lane == owner), owner, LANES);
+                    weights[r] = __shfl_sync(ALL_LANES, weight(slot, r, lane == owner), owner, LANES);
 #pragma unroll
                 for (int to = 0; to < SLOTS; to++) {
                     T value = to * LANES < work.width ? __ldg(row + to * LANES) : 0;
@@ -146,7 +146,7 @@ template <class T, int LANES, int SLOTS, int ROWS> struct RowGroup {
             T halfway = x[slot][r] + to_halfway[slot][r];
             changes[r] += (g[slot][r] + work.l2 * halfway) * (halfway - work.x[row * work.width + f]);
         });
-        for (T &change : changes) change = warp_sum(change, LANES);
+        for (T &change : changes) change = warp_sum<LANES>(change);
         for_cells([&](int slot, int r, int64_t row, int f) {
             if (changes[r] <= 0) x[slot][r] = far(x[slot][r], work.x[row * work.width + f]);
         });

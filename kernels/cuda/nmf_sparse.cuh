@@ -42,7 +42,7 @@ template <class T> __global__ void gather(T *pieces, Segments a, const T *weight
         Four<T> row = *reinterpret_cast<const Four<T> *>(y + int64_t(a.indices[j]) * width + f);
         for (int i = 0; i < 4; i++) sum.at[i] += weights[j] * row.at[i];
     }
-    for (T &value : sum.at) value = warp_sum(value, 32, 8);
+    for (T &value : sum.at) value = warp_sum<WARP, 8>(value);
     if (lane < 8 && range.segment < a.count)
         *reinterpret_cast<Four<T> *>(pieces + range.segment * width + f) = sum;
 }
@@ -62,7 +62,7 @@ template <class T> __global__ void reconstruct(T *v, Segments a, const T *x, con
             Four<T> p = mine[at], q = other[at];
             for (int i = 0; i < 4; i++) dot += p.at[i] * q.at[i];
         }
-        dot = warp_sum(dot, 8);
+        dot = warp_sum<8>(dot);
         if (lane % 8 == 0 && four + lane / 8 < range.end) v[j] = dot;
     }
 }

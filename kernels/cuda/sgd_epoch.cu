@@ -9,6 +9,7 @@
  * Checked  by tests/conformance/sgd.c.
  */
 #include "kernels/cuda/sgd_epoch.cuh"
+#include "kernels/cuda/warp.cuh"
 
 namespace mf
 {
@@ -16,7 +17,6 @@ namespace
 {
 
 constexpr int THREADS = 128, LARGEST_TILE = 1 << SLOT_BITS;
-constexpr unsigned WARP = ~0U;
 constexpr uint32_t NO_ENTRY = ~0U;
 
 /* Beyond this many on a multiprocessor, teams only queue for the busiest rows. */
@@ -89,14 +89,7 @@ template <mf_precision PRECISION, int LANES, int CHUNKS, bool SAMPLING> class Te
 
     template <class T> __device__ static T from_lane(T value, int source)
     {
-        return __shfl_sync(WARP, value, source, LANES);
-    }
-
-    __device__ static float team_sum(float x)
-    {
-#pragma unroll
-        for (int distance = LANES / 2; distance; distance /= 2) x += __shfl_xor_sync(WARP, x, distance);
-        return x;
+        return __shfl_sync(ALL_LANES, value, source, LANES);
     }
 
     __device__ static bool is_wide(Place place)
@@ -117,14 +110,8 @@ template <mf_precision PRECISION, int LANES, int CHUNKS, bool SAMPLING> class Te
                chunk * LANES + lane;
     }
 
-    __device__ bool holds(int chunk) const
-    {
-        return chunk * LANES + lane < a.items.units;
-    }
-    __device__ uint32_t draw()
-    {
-        return noise = noise * 1664525U + 1013904223U;
-    }
+    __device__ bool holds(int chunk) const { return chunk * LANES + lane < a.items.units; }
+    __device__ uint32_t draw() { return noise = noise * 1664525U + 1013904223U; }
 
     __device__ uint4 &cell(int slot, int chunk, int which) const
     {
@@ -269,7 +256,7 @@ template <mf_precision PRECISION, int LANES, int CHUNKS, bool SAMPLING> class Te
             }
             if (counts && holds(c)) add_wide(unit_at(sums, c), side.units, gradient, a.mode.vector_adds);
         }
-        squares = team_sum(squares);
+        squares = warp_sum<LANES>(squares);
         if (counts && lane == 0) atomicAdd(a.gradients.squares + table, squares);
     }
 
@@ -277,7 +264,7 @@ template <mf_precision PRECISION, int LANES, int CHUNKS, bool SAMPLING> class Te
     {
         int32_t row = from_lane(user, slot), item = entry.code >> SLOT_BITS;
         bool sampled = entry.code != NO_ENTRY && mf_epoch_samples(&a.epoch, row, item);
-        if (!__any_sync(WARP, sampled)) return;
+        if (!__any_sync(ALL_LANES, sampled)) return;
         add_gradient(sampled, a.users, row, p, q, error);
         add_gradient(sampled, a.items, item, q, p, error);
     }
@@ -300,7 +287,7 @@ template <mf_precision PRECISION, int LANES, int CHUNKS, bool SAMPLING> class Te
             }
         }
         float user_limit = from_lane(user_extras.step_limit, slot);
-        float error = entry.value - item_bias - team_sum(even + odd), lr = a.epoch.lr;
+        float error = entry.value - item_bias - warp_sum<LANES>(even + odd), lr = a.epoch.lr;
         if (SAMPLING) sample(entry, slot, p, q, error);
         if (!live) return 0;
 
@@ -329,7 +316,7 @@ template <mf_precision PRECISION, int LANES, int CHUNKS, bool SAMPLING> class Te
         bool arrives = entry.code != NO_ENTRY;
         if (arrives) load_item(coming, entry);
         /* The warp's first team has the largest tile, and so the longest run. */
-        for (int j = 1, longest = __shfl_sync(WARP, length, 0); j <= longest; j++) {
+        for (int j = 1, longest = __shfl_sync(ALL_LANES, length, 0); j <= longest; j++) {
             Cursor next = next_entry(j);
             if (arrives) {
                 held = coming;
@@ -361,7 +348,7 @@ __global__ void __launch_bounds__(THREADS, CHUNKS > 1             ? 1
     double squared_error = 0;
     for (;;) {
         unsigned long long turn = threadIdx.x % 32 ? 0 : atomicAdd(&a.counters->tasks_taken, 1);
-        turn = __shfl_sync(WARP, turn, 0);
+        turn = __shfl_sync(ALL_LANES, turn, 0);
         if (turn >= a.stream.n_tasks) break;
         squared_error += team.run(a.stream.tasks[mf_random_shuffle(a.epoch.key, turn, a.stream.n_tasks)]);
     }

@@ -124,9 +124,7 @@ class Survivors
         float squares = 0;
         for (int f = threadIdx.x % WARP; f < job_.layout.rank; f += WARP)
             squares += job_.queries.at(query, f) * job_.queries.at(query, f);
-        for (int distance = WARP / 2; distance; distance /= 2)
-            squares += __shfl_xor_sync(~0u, squares, distance);
-        return padded_norm(squares, job_.layout.rank);
+        return padded_norm(warp_sum(squares), job_.layout.rank);
     }
 
     __device__ float error_in(unsigned group) const

@@ -7,11 +7,11 @@
 #pragma once
 
 #include "kernels/cuda/device.cuh"
+#include "kernels/cuda/warp.cuh"
 
 namespace mf::top
 {
 
-constexpr int WARP = 32;
 constexpr int QUAD = 4;      /* lanes that share a query, and so groups in a span */
 constexpr int FRAGMENT = 16; /* a matrix instruction's rows, and its factors */
 constexpr int TILE = 64;     /* rows that are packed together */

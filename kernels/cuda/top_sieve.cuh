@@ -10,6 +10,7 @@
  */
 #pragma once
 
+#include "kernels/cuda/instructions.cuh"
 #include "kernels/cuda/top_layout.cuh"
 
 namespace mf::top
@@ -25,26 +26,6 @@ struct Sieve {
     const uint32_t *barred;
     Leaders *leaders; /* [n_queries rounded up to a tile][n_groups] */
 };
-
-/* Turing's instruction takes 8 factors, and later chips' 16. */
-template <bool TURING> __device__ inline void multiply_add(float (&sum)[4], uint4 a, uint32_t b0, uint32_t b1)
-{
-    if constexpr (TURING) {
-        asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5}, {%8}, {%0,%1,%2,%3};"
-            "mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%6,%7}, {%9}, {%0,%1,%2,%3};"
-            : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
-            : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b0), "r"(b1));
-    } else {
-#if __CUDA_ARCH__ >= 800
-        asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
-            "{%0,%1,%2,%3};"
-            : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
-            : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b0), "r"(b1));
-#else
-        multiply_add<true>(sum, a, b0, b1);
-#endif
-    }
-}
 
 /* One lane's operands for a step. */
 struct Operands {
@@ -103,8 +84,8 @@ struct Scores {
         for (int q = 0; q < FRAGMENTS; q++) {
 #pragma unroll
             for (int i = 0; i < FRAGMENTS; i++) {
-                multiply_add<TURING>(sums[q][2 * i], in.queries[q], in.items[i].x, in.items[i].y);
-                multiply_add<TURING>(sums[q][2 * i + 1], in.queries[q], in.items[i].z, in.items[i].w);
+                multiply_add_16<TURING>(sums[q][2 * i], in.queries[q], {in.items[i].x, in.items[i].y});
+                multiply_add_16<TURING>(sums[q][2 * i + 1], in.queries[q], {in.items[i].z, in.items[i].w});
             }
         }
     }

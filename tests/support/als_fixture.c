@@ -11,7 +11,7 @@ bool target_is_gpu(void)
 
 mf_model_side *als_side(als_fixture *f, int side)
 {
-    return side == MF_USER_SIDE ? &f->model.users : &f->model.items;
+    return mf_model_side_of(&f->model, side);
 }
 
 static void add_prior(als_fixture *f)

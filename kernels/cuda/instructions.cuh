@@ -1,0 +1,66 @@
+/* Instructions that CUDA C++ has no name for: quick arithmetic, and the tensor cores' products and loads.
+ *
+ * A product takes fp16 and sums in fp32. In the sum and in `a`, lane l holds columns 2 (l % 4) and the next,
+ * of row l / 4 (`top`) and of the row eight below. */
+#pragma once
+
+#include <cstdint>
+
+namespace mf
+{
+
+/* To about one unit in the last place, and exact for a power of two. */
+__device__ inline float inverse(float x)
+{
+    asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+}
+
+/* Likewise. The library's would branch. */
+__device__ inline float square_root(float x)
+{
+    asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+}
+
+/* sum (16 x 8) += a (16 x 8) b (8 x 8). */
+__device__ inline void multiply_add_8(float (&sum)[4], uint32_t top, uint32_t bottom, uint32_t b)
+{
+    asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5}, {%6}, {%0,%1,%2,%3};"
+        : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
+        : "r"(top), "r"(bottom), "r"(b));
+}
+
+/* sum (16 x 8) += a (16 x 16) b (16 x 8). Turing needs two instructions for it. */
+template <bool TURING> __device__ void multiply_add_16(float (&sum)[4], uint4 a, uint2 b)
+{
+#if __CUDA_ARCH__ >= 800
+    if constexpr (!TURING) {
+        asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
+            "{%0,%1,%2,%3};"
+            : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
+            : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b.x), "r"(b.y));
+    } else
+#endif
+    {
+        multiply_add_8(sum, a.x, a.y, b.x);
+        multiply_add_8(sum, a.z, a.w, b.y);
+    }
+}
+
+/* Four 8 x 8 squares of fp16 from shared memory, as operands. Each lane gives the address of one row. */
+template <bool TRANSPOSED> __device__ void load_squares(uint32_t (&words)[4], uint32_t address)
+{
+    if constexpr (TRANSPOSED)
+        asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0,%1,%2,%3}, [%4];"
+                     : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+                     : "r"(address)
+                     : "memory");
+    else
+        asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0,%1,%2,%3}, [%4];"
+                     : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+                     : "r"(address)
+                     : "memory");
+}
+
+} // namespace mf
