@@ -8,49 +8,60 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import BIN, DATA, ROOT, SKIPPED, run
+from harness import BIN, DATA, ROOT, SKIPPED
+from shapes import SHAPES, Ratings
 
-NETFLIX_USERS, NETFLIX_ITEMS, NETFLIX_ENTRIES = 480_189, 17_770, 100_480_507
 PYTHONS = [sys.executable, str(ROOT / ".venv/bin/python")]
 
 
 @dataclass(frozen=True)
 class Benchmark:
     name: str
-    command: str  # a script and its arguments, with the {fields} of `prepare`
+    command: str  # a script and its arguments, with the {fields} of `make_fields`
     needs: str = ""  # "gpu", "mpi", "libmf" and files below MFKIT_DATA
     modules: str = ""  # that its Python must have
 
 
-SMALL = "ml-latest-small/ratings.csv"
+SMALL, GOWALLA, ALL_AML = "ml-latest-small/ratings.csv", "gowalla/train.csv.gz", "all-aml/ALL_AML_data.txt"
+NETFLIX, ML25M, YAHOO = (f"{{{name}.train}} {{{name}.test}}" for name in ("netflix", "ml25m", "yahoo"))
+IMPLICIT, SKLEARN, TORCH = (f"{peer} scipy safetensors" for peer in ("implicit", "sklearn", "torch"))
 BENCHMARKS = [
-    Benchmark("accuracy", "accuracy.py"),
+    Benchmark("pipeline", "pipeline.py {netflix.csv} ALGO=sgd RANK=128 EPOCHS=10"),
     Benchmark("report", f"pipeline.py {{data}}/{SMALL} DEVICE=cpu evaluate report", SMALL),
-    Benchmark("pipeline", "pipeline.py {csv} ALGO=sgd RANK=128 EPOCHS=10"),
-    Benchmark("stages", "stages.py {csv}"),
-    Benchmark("convert", "convert.py {csv}"),
-    Benchmark("sgd-cpu", "sgd.py {train} {test} --parts cpu"),
-    Benchmark("sgd-libmf", "sgd.py {train} {test} --parts cpu --libmf {libmf}", "libmf"),
-    Benchmark("sgd-gpu", "sgd.py {train} {test} --parts speed process precisions", "gpu"),
-    Benchmark("als-cpu", "als.py {train} {test} --device cpu --epochs 4 --cases als:64 ials:128 bayes:64"),
-    Benchmark("als-gpu", "als.py {train} {test}", "gpu"),
-    Benchmark("streaming", "streaming.py {train} {test}", "gpu"),
-    Benchmark("ials-implicit", "ials_peer.py {train}", modules="implicit safetensors"),
-    Benchmark("recommend", "recommend.py {train}"),
+    Benchmark("stages", "stages.py {netflix.csv}"),
+    Benchmark("convert", "convert.py {netflix.csv}"),
+    Benchmark("accuracy-gpu", "accuracy.py --device cuda", "gpu"),
+    Benchmark("accuracy-cpu", "accuracy.py --device cpu"),
+    Benchmark("sgd-gpu", f"sgd.py {NETFLIX} --parts speed process precisions", "gpu"),
+    Benchmark("sgd-ml25m", f"sgd.py {ML25M} --parts speed --other-ranks", "gpu"),
+    Benchmark("sgd-yahoo", f"sgd.py {YAHOO} --parts speed --other-ranks", "gpu"),
+    Benchmark("sgd-cpu", f"sgd.py {NETFLIX} --parts cpu"),
+    Benchmark("sgd-libmf", f"sgd.py {ML25M} --parts cpu --libmf {{libmf}}", "libmf"),
+    Benchmark("als-gpu", f"als.py {NETFLIX}", "gpu"),
+    Benchmark("als-fp32", f"als.py {NETFLIX} --cases als:128 --flags=--precision=fp32", "gpu"),
+    Benchmark("als-ml25m", f"als.py {ML25M} --cases als:128", "gpu"),
+    Benchmark("als-yahoo", f"als.py {YAHOO} --cases als:128", "gpu"),
+    Benchmark("als-cpu", f"als.py {ML25M} --device cpu --epochs 4 --cases als:64 ials:128 bayes:64"),
+    Benchmark("ials-implicit", f"ials_peer.py {{data}}/{GOWALLA}", GOWALLA, IMPLICIT),
+    Benchmark("recommend", "recommend.py --users 100000 --items 100000"),
+    Benchmark("recommend-torch", "recommend.py {netflix.train} --device cuda --peer torch", "gpu", TORCH),
     Benchmark(
-        "recommend-implicit", "recommend.py {train} --device cpu --peer implicit", "", "implicit safetensors"
+        "recommend-implicit",
+        "recommend.py --users 30000 --items 17770 --device cpu --peer implicit",
+        "",
+        IMPLICIT,
     ),
-    Benchmark(
-        "recommend-torch", "recommend.py {train} --device cuda --peer torch", "gpu", "torch safetensors"
-    ),
-    Benchmark("nmf-cpu", "nmf.py cpu", modules="sklearn safetensors"),
-    Benchmark("nmf-sparse", "nmf.py sparse {train}", "gpu", "scipy safetensors"),
-    Benchmark("nmf-dense", "nmf.py dense", "gpu", "torch scipy safetensors"),
-    Benchmark("cluster", "cluster.py {train} --epochs 4", "mpi"),
-    Benchmark("huge", "huge.py"),
+    Benchmark("nmf-dense", "nmf.py dense", "gpu", TORCH),
+    Benchmark("nmf-sparse", "nmf.py sparse {netflix.train}", "gpu", "scipy safetensors"),
+    Benchmark("nmf-cpu", "nmf.py cpu", "", SKLEARN),
+    Benchmark("nmf-one-thread", "nmf.py cpu --threads 1 --sets all-aml", ALL_AML, SKLEARN),
+    Benchmark("streaming", f"streaming.py {NETFLIX}", "gpu"),
+    Benchmark("cluster", "cluster.py {ml25m.train} --epochs 3 --cases als:64", "mpi"),
+    Benchmark("huge", "huge.py --work {huge_work}"),
 ]
 
 
@@ -60,19 +71,16 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--only", nargs="+", choices=names, default=names, metavar="NAME", help=" ".join(names)
     )
-    parser.add_argument(
-        "--csv", type=Path, help="user,item,rating under that header, in place of synthetic data"
-    )
-    parser.add_argument(
-        "--entries", type=int, help="synthetic ones (default: Netflix's; a 20th without a GPU)"
-    )
+    parser.add_argument("--csv", type=Path, help="user,item,rating under that header, in place of netflix")
+    parser.add_argument("--scale", type=float, help="of the shapes' users (default: 1; 0.05 without a GPU)")
+    parser.add_argument("--huge-work", type=Path, help="where huge keeps its files, such as /dev/shm")
     parser.add_argument("--libmf", type=Path, help="LIBMF's own mf-train")
     return parser.parse_args()
 
 
 @functools.cache
 def why_no_gpu() -> str:
-    sample = subprocess.run([BIN / "mf-synth", "-q", "--users=2"], capture_output=True, check=True).stdout
+    sample = subprocess.run([BIN / "mf-synth", "-q", "--n-users=2"], capture_output=True, check=True).stdout
     probe = subprocess.run(
         [BIN / "mf-group", "-q", "--device=cuda"], input=sample, capture_output=True, check=False
     )
@@ -100,32 +108,10 @@ def python_with(modules: str) -> str | None:
     return None
 
 
-def prepare(work: Path, args: argparse.Namespace) -> dict[str, object]:
-    csv, whole, train, test = (
-        args.csv or work / "synthetic.csv",
-        *(work / f"{n}.mf" for n in ("all", "train", "test")),
-    )
-    if not args.csv:
-        entries = args.entries or NETFLIX_ENTRIES // (20 if why_no_gpu() else 1)
-        users = -(-NETFLIX_USERS * entries // NETFLIX_ENTRIES)
-        print(f"Synthetic data: {entries:,} entries, {users:,} users x {NETFLIX_ITEMS:,} items", flush=True)
-        run(
-            "mf-synth",
-            "--users",
-            users,
-            "--items",
-            NETFLIX_ITEMS,
-            "--entries",
-            entries,
-            "--to",
-            "csv",
-            "-o",
-            csv,
-        )
-    run("mf-convert", csv, "-o", whole)
-    run("mf-split", whole, "--test-share", 0.014, "--no-times", "--train-out", train, "--test-out", test)
-    whole.unlink()
-    return {"csv": csv, "train": train, "test": test, "data": DATA, "libmf": args.libmf}
+def make_fields(work: Path, args: argparse.Namespace) -> dict[str, object]:
+    scale = args.scale or (0.05 if why_no_gpu() else 1)
+    sets = {name: Ratings(name, scale, work, args.csv if name == "netflix" else None) for name in SHAPES}
+    return {**sets, "data": DATA, "libmf": args.libmf, "huge_work": args.huge_work or work}
 
 
 def attempt(benchmark: Benchmark, fields: dict[str, object], args: argparse.Namespace) -> str:
@@ -138,14 +124,17 @@ def attempt(benchmark: Benchmark, fields: dict[str, object], args: argparse.Name
         )
     script, *words = (word.format(**fields) for word in shlex.split(benchmark.command))
     print(f"\n## {benchmark.name}: {shlex.join([f'bench/{script}', *words])}\n", flush=True)
+    start = time.perf_counter()
     status = subprocess.run([python, ROOT / "bench" / script, *words], check=False).returncode
-    return {0: "ran", SKIPPED: "SKIPPED: see above"}.get(status, "FAILED")
+    return {0: f"ran in {time.perf_counter() - start:.0f} s", SKIPPED: "SKIPPED: see above"}.get(
+        status, "FAILED"
+    )
 
 
 def main() -> None:
     args = parse_arguments()
     with tempfile.TemporaryDirectory(prefix="mfkit-bench-") as work:
-        fields = prepare(Path(work), args)
+        fields = make_fields(Path(work), args)
         outcomes = {b.name: attempt(b, fields, args) for b in BENCHMARKS if b.name in args.only}
     print("\n## Summary\n")
     for name, outcome in outcomes.items():

@@ -115,7 +115,7 @@ def compare(
 def measure(work: Path, args: argparse.Namespace) -> None:
     data, shuffled, tenth = args.data or work / "ratings.csv", args.shuffled, work / "tenth.csv"
     if not args.data:
-        shape = ["--users", args.entries // 200, "--items", 18_000, "--entries", args.entries]
+        shape = ["--n-users", args.entries // 200, "--n-items", 18_000, "--n-entries", args.entries]
         run("mf-synth", *shape, "--to", "csv", "-o", data)
     rows, whole, entries = compare("as given", data, work, args)
     if not shuffled and installed("pyarrow", "numpy"):

@@ -48,7 +48,14 @@ def measure(work: Path, args: argparse.Namespace) -> None:
         return m.stdout
 
     whole, train, test, model = (work / f"{name}.mf" for name in ("all", "train", "test", "model"))
-    shape = ["--users", -(-args.entries // ENTRIES_PER_USER), "--items", ITEMS, "--entries", args.entries]
+    shape = [
+        "--n-users",
+        -(-args.entries // ENTRIES_PER_USER),
+        "--n-items",
+        ITEMS,
+        "--n-entries",
+        args.entries,
+    ]
     synth, convert = run_pipe([BIN / "mf-synth", *shape, "--no-times"], [BIN / "mf-convert", "-o", whole])
     show("synth", synth, args.entries)
     show("convert", convert, args.entries)

@@ -26,6 +26,13 @@ from safetensors.numpy import load_file
 BLOCK = 1 << 16
 
 
+def read_confidence(train: Path, alpha: float) -> Any:
+    arrays = load_file(train)
+    shape = [len(arrays[f"{axis}_ids.offsets"]) - 1 for axis in ("user", "item")]
+    places = arrays["indices"], arrays["indptr"]
+    return scipy.sparse.csr_matrix((1 + alpha * arrays["values"], *places), shape=shape)
+
+
 def loss(confidence: Any, users: Any, items: Any, ridge: float) -> float:
     """The sum over all pairs of confidence x (preference - score)^2, plus the ridge's term; per entry."""
     users, items, coo = users.astype(float), items.astype(float), confidence.tocoo()
@@ -36,10 +43,11 @@ def loss(confidence: Any, users: Any, items: Any, ridge: float) -> float:
     return float(total / coo.nnz)
 
 
-def ours(args: argparse.Namespace, rank: int, model: Path) -> tuple[float, float, Any, Any]:
+def ours(args: argparse.Namespace, rank: int, train: Path) -> tuple[float, float, Any, Any]:
     objective = ["--weight", "none", "--nu", 0, "--alpha", args.alpha, "--lambda", args.ridge]
     flags = ["--algo", "ials", "-k", rank, "--epochs", args.epochs, "--threads", args.threads, *objective]
-    result = run("mf-train", args.train, *flags, "--device", "cpu", "--log", "-", "-o", model)
+    model = train.with_name("model.mf")
+    result = run("mf-train", train, *flags, "--device", "cpu", "--log", "-", "-o", model)
     seconds = statistics.median(json.loads(line)["seconds"] for line in result.stdout.splitlines())
     arrays = load_file(model)
     return seconds, result.cpu, arrays["user_factors"], arrays["item_factors"]
@@ -57,21 +65,20 @@ def peer(args: argparse.Namespace, rank: int, confidence: Any) -> tuple[float, f
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("train", help="a CSR matrix of positive values")
+    parser.add_argument("train", help="a file of positive values, or of pairs alone")
     parser.add_argument("--ranks", type=int, nargs="+", default=[64, 128])
     parser.add_argument("--epochs", type=int, default=10)
     parser.add_argument("--alpha", type=float, default=20)
     parser.add_argument("--ridge", type=float, default=20)
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     args = parser.parse_args()
-    arrays = load_file(args.train)
-    shape = [len(arrays[f"{axis}_ids.offsets"]) - 1 for axis in ("user", "item")]
-    places = arrays["indices"], arrays["indptr"]
-    confidence = scipy.sparse.csr_matrix((1 + args.alpha * arrays["values"], *places), shape=shape)
     rows = []
     with tempfile.TemporaryDirectory() as work:
+        train = Path(work, "train.mf")
+        run("mf-convert", args.train, "-o", train)
+        confidence = read_confidence(train, args.alpha)
         for rank in args.ranks:
-            results = ours(args, rank, Path(work) / "model.mf"), peer(args, rank, confidence)
+            results = ours(args, rank, train), peer(args, rank, confidence)
             for name, result in zip(("mfkit", f"implicit {implicit.__version__}"), results, strict=True):
                 seconds, cpu, users, items = result
                 reached = loss(confidence, users, items, args.ridge)

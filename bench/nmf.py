@@ -26,6 +26,8 @@ from harness import DATA, Measurement, gpu_memory_peak, hardware, has_data, prin
 from safetensors.numpy import load_file
 
 DENSE_CASES = ["hals:mixed", "hals:fp64", "mu:mixed", "mu:fp64", "kl:mixed", "kl:fp64"]
+DENSE_CASES += ["hals:mixed:700M", "hals:fp32:700M"]  # under --max-gpu-memory, for a tenth of the epochs
+CPU_SETS = ["synthetic", "all-aml", "bbc"]
 SPARSE_CASES = ["hals", "mu", "kl", "hals:skip", "mu:skip"]
 METHODS = {"hals": ["--solver", "hals"], "mu": ["--solver", "mu"], "kl": ["--beta", "kl"]}
 PEER_METHODS: dict[str, Any] = {
@@ -118,8 +120,9 @@ def dense(args: argparse.Namespace, work: Path) -> None:
     matrix, model = convert(a.cpu().numpy(), work), work / "model.mf"
     rows, fits = list(torch_rows(torch, a, args.rank)), {}
     for case in args.cases:
-        method, precision = case.split(":")
-        flags = ["-k", args.rank, "--epochs", args.epochs, "--precision", precision, "--device", "cuda"]
+        method, precision, *limit = case.split(":")
+        flags = ["-k", args.rank, "--precision", precision, "--device", "cuda", "--epochs"]
+        flags += [-(-args.epochs // 10), "--max-gpu-memory", *limit] if limit else [args.epochs]
         fit = fits[case] = train(matrix, *METHODS[method], *flags, model=model)
         error = exact_error(torch, a, model, method == "kl")
         rows.append(
@@ -184,10 +187,11 @@ def race(args: argparse.Namespace, a: Any, matrix: Path, rank: int, method: str)
 
 def cpu_sets(args: argparse.Namespace) -> Iterator[tuple[str, Any, int]]:
     draw = np.random.default_rng(1).random
-    yield f"synthetic {args.size} x {args.size}", planted(draw, args.size, args.rank), args.rank
-    if has_data("all-aml/ALL_AML_data.txt"):
+    if "synthetic" in args.sets:
+        yield f"synthetic {args.size} x {args.size}", planted(draw, args.size, args.rank), args.rank
+    if "all-aml" in args.sets and has_data("all-aml/ALL_AML_data.txt"):
         yield "all-aml", np.loadtxt(DATA / "all-aml/ALL_AML_data.txt"), 5
-    if has_data("bbc/bbc.mtx"):
+    if "bbc" in args.sets and has_data("bbc/bbc.mtx"):
         yield "bbc (sparse)", scipy.sparse.csr_matrix(scipy.io.mmread(DATA / "bbc/bbc.mtx")), 20
 
 
@@ -238,7 +242,8 @@ def main() -> None:
     given.add_argument("matrix")
     given.add_argument("--device", choices=["cpu", "cuda"], default="cuda")
     what, threads = "beside scikit-learn; real sets come from MFKIT_DATA", len(os.sched_getaffinity(0))
-    add(cpu, what, list(METHODS), size=2000, rank=32, epochs=200, threads=threads)
+    raced = add(cpu, what, list(METHODS), size=2000, rank=32, epochs=200, threads=threads)
+    raced.add_argument("--sets", nargs="+", choices=CPU_SETS, default=CPU_SETS)
     args = parser.parse_args()
     print(hardware())
     with tempfile.TemporaryDirectory() as work:

@@ -106,7 +106,7 @@ def measure(work: Path, args: argparse.Namespace) -> None:
     if args.data:
         run("mf-convert", args.data, "-o", seen)
     else:
-        run("mf-synth", "--users", args.users, "--items", args.items, "--no-times", "-o", seen)
+        run("mf-synth", "--n-users", args.users, "--n-items", args.items, "--no-times", "-o", seen)
     run("mf-train", seen, "--algo", "sgd", "-k", args.rank, "--epochs", args.epochs, "-o", model)
     # mfkit goes first: a child's peak memory starts from this process's, which a peer would raise.
     rows = [time_mfkit(model, seen, args)]

@@ -15,6 +15,7 @@ from harness import gpu_memory_peak, hardware, print_table, run
 
 QUICK = ["--lr", 0.06, "--decay", 0.6, "--lambda", 0.018, "--epochs", 8]
 PUBLISHED = ["--lr", 0.01, "--decay", 0.1, "--lambda", 0.015, "--epochs", 50]  # MASCOT's
+NEAR = 1.005
 
 
 @dataclass(frozen=True)
@@ -41,28 +42,18 @@ def train(args: argparse.Namespace, device: str, *flags: object) -> Curve:
 
 def speed(args: argparse.Namespace, _: Path) -> None:
     cases = [(precision, args.rank) for precision in ("fp16", "mixed", "fp32")]
-    rows = []
-    for precision, rank in [*cases, *(("fp16", rank) for rank in args.other_ranks)]:
-        curve = train(args, args.device, *QUICK, "--precision", precision, "-k", rank)
-        rows.append([precision, rank, curve.epoch_ms(), f"{curve.rmse[-1]:.4f}", curve.seconds_to(args.rmse)])
-    print_table(["precision", "rank", "ms an epoch", "RMSE", f"s to {args.rmse}"], rows)
+    cases += [("fp16", rank) for rank in args.other_ranks]
+    curves = {case: train(args, args.device, *QUICK, "--precision", case[0], "-k", case[1]) for case in cases}
+    goal = args.rmse or NEAR * curves["fp32", args.rank].rmse[-1]
+    rows = [[*case, c.epoch_ms(), f"{c.rmse[-1]:.4f}", c.seconds_to(goal)] for case, c in curves.items()]
+    print_table(["precision", "rank", "ms an epoch", "RMSE", f"s to {goal:.4f}"], rows)
 
 
 def process(args: argparse.Namespace, work: Path) -> None:
     rows = []
     for name, flags in [("defaults", []), ("8 epochs", QUICK)]:
-        words = [
-            args.train,
-            "--algo",
-            "sgd",
-            "-k",
-            args.rank,
-            "--device",
-            args.device,
-            *flags,
-            "-o",
-            work / "m",
-        ]
+        common = ["--algo", "sgd", "-k", args.rank, "--device", args.device]
+        words = [args.train, *common, *flags, "-o", work / "m"]
         with gpu_memory_peak() as gpu_bytes:
             run("mf-train", *words)
         wall = run("mf-train", *words, repeats=3).wall
@@ -103,10 +94,13 @@ def train_libmf(args: argparse.Namespace, work: Path) -> Curve:
 
 
 def cpu(args: argparse.Namespace, work: Path) -> None:
-    flags = ["--epochs", args.libmf_epochs, "--lambda", args.libmf_lambda, "--threads", args.threads]
-    curves = {"mfkit": train(args, "cpu", *flags)}
+    flags = ["--epochs", args.libmf_epochs, "--threads", args.threads]
+    curves = {"mfkit, its own lambda": train(args, "cpu", *flags)}
     if args.libmf:
-        curves["LIBMF"] = train_libmf(args, work)
+        curves[f"mfkit, lambda {args.libmf_lambda}"] = train(
+            args, "cpu", *flags, "--lambda", args.libmf_lambda
+        )
+        curves[f"LIBMF, lambda {args.libmf_lambda}"] = train_libmf(args, work)
     rows = [[name, curve.epoch_ms(), f"{min(curve.rmse):.4f}"] for name, curve in curves.items()]
     print_table([f"{args.threads} threads", "ms an epoch", "best RMSE"], rows)
 
@@ -120,7 +114,7 @@ def main() -> None:
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cuda")
     parser.add_argument("--rank", type=int, default=128)
     parser.add_argument("--other-ranks", type=int, nargs="*", default=[32, 64, 256])
-    parser.add_argument("--rmse", type=float, default=0.751, help="the error to time the way to")
+    parser.add_argument("--rmse", type=float, help=f"the error to time the way to (default: {NEAR} x fp32's)")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--libmf", type=Path, help="LIBMF's own mf-train; the IDs must then be whole numbers")
     parser.add_argument("--libmf-epochs", type=int, default=10, help="for both programs, on the CPU")

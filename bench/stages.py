@@ -72,7 +72,7 @@ def row(name: str, runs: list[Measurement], amount: float, unit: str) -> list[st
 def measure(work: Path, args: argparse.Namespace) -> None:
     data = args.data.resolve() if args.data else work / "ratings.csv"
     if not args.data:
-        shape = ["--users", args.users, "--items", args.items, "--entries", args.entries]
+        shape = ["--n-users", args.users, "--n-items", args.items, "--n-entries", args.entries]
         run("mf-synth", *shape, "--to", "csv", "-o", data)
     stages = commands(data, work, args)
     runs = {stage: run(f"mf-{stage}", *words, repeats=args.repeats) for stage, words in stages.items()}
