@@ -221,8 +221,9 @@ static mf_status generate(mf_matrix *out, const mf_synth_options *opt, mf_pool *
 mf_status mf_synth(mf_matrix *out, const mf_synth_options *opt, mf_error *err)
 {
     if (opt->entries > (int64_t)opt->users * opt->items)
-        return mf_fail(err, MF_EUSAGE, "%d users and %d items make only %lld pairs; ask for fewer --entries",
-                       opt->users, opt->items, (long long)opt->users * opt->items);
+        return mf_fail(err, MF_EUSAGE,
+                       "%d users and %d items make only %lld pairs; ask for fewer --n-entries", opt->users,
+                       opt->items, (long long)opt->users * opt->items);
     mf_pool scratch = {0};
     mf_status status = generate(out, opt, &scratch, err);
     mf_pool_free(&scratch);

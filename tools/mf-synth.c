@@ -19,9 +19,11 @@ typedef struct {
 static const mf_option table[] = {
     MF_OPTION_OUTPUT(AT(output)),
     {"to", MF_OPT_CHOICE, AT(format), "the output's format (default: mf)", .choices = format_names},
-    {"users", MF_OPT_INT, AT(synth.users), "how many users (default: 5000)", .min = 1, .max = INT32_MAX - 1},
-    {"items", MF_OPT_INT, AT(synth.items), "how many items (default: 1000)", .min = 1, .max = INT32_MAX - 1},
-    {"entries", MF_OPT_INT64, AT(synth.entries),
+    {"n-users", MF_OPT_INT, AT(synth.users), "how many users (default: 5000)", .min = 1,
+     .max = INT32_MAX - 1},
+    {"n-items", MF_OPT_INT, AT(synth.items), "how many items (default: 1000)", .min = 1,
+     .max = INT32_MAX - 1},
+    {"n-entries", MF_OPT_INT64, AT(synth.entries),
      "how many entries (default: 100 a user, at most 1 pair in 4)", .min = 1, .max = 0x1p53},
     {"rank", MF_OPT_INT, AT(synth.rank), "the rank of the hidden factors (default: 6)", .letter = 'k',
      .min = 1, .max = MF_MAX_RANK},
@@ -39,7 +41,7 @@ static const mf_cli cli = {
     .name = "mf-synth",
     .operands = "",
     .purpose = "Makes synthetic ratings of any size: skewed, with biases and low-rank structure to learn.",
-    .example = "mf-synth --users 100000 --items 5000 --entries 10000000 --to csv -o ratings.csv",
+    .example = "mf-synth --n-users 100000 --n-items 5000 --n-entries 10000000 --to csv -o ratings.csv",
     .options = table,
 };
 

@@ -4,7 +4,7 @@ load helpers
 
 setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
-    mf-synth -q --users 300 --items 120 --entries 9000 | mf-split -q --train-out train.mf --test-out test.mf
+    mf-synth -q --n-users 300 --n-items 120 --n-entries 9000 | mf-split -q --train-out train.mf --test-out test.mf
 }
 
 TRAIN=$BATS_FILE_TMPDIR/train.mf

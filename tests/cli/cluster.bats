@@ -3,8 +3,8 @@ load helpers
 
 setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
-    mf-synth -q --users 300 --items 120 --entries 9000 | mf-split -q --train-out train.mf --test-out test.mf
-    mf-synth -q --users 330 --items 130 --entries 5000 --seed 2 | mf-group -q -o later.mf
+    mf-synth -q --n-users 300 --n-items 120 --n-entries 9000 | mf-split -q --train-out train.mf --test-out test.mf
+    mf-synth -q --n-users 330 --n-items 130 --n-entries 5000 --seed 2 | mf-group -q -o later.mf
 }
 
 setup() {

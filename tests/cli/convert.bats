@@ -55,6 +55,6 @@ needs_address_limit() {
 }
 
 @test "a change of layout keeps the groups, and leads back to the same bytes" {
-    mf-synth -q --users 300 --items 100 | mf-group -q --device cpu -o grouped.mf
+    mf-synth -q --n-users 300 --n-items 100 | mf-group -q --device cpu -o grouped.mf
     mf-convert -q grouped.mf --layout csc | gzip -1 | mf-convert -q --layout coo | mf-convert -q | cmp - grouped.mf
 }

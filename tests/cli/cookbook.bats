@@ -15,7 +15,7 @@ ratings() {
     if [ -e "$REAL/ml-latest-small/ratings.csv" ]; then
         head -n 3000 "$REAL/ml-latest-small/ratings.csv"
     else
-        mf-synth -q --users 60 --items 400 --entries 3000 --to csv
+        mf-synth -q --n-users 60 --n-items 400 --n-entries 3000 --to csv
     fi
 }
 
@@ -34,7 +34,7 @@ ratings() {
 }
 
 @test "recipe: click logs" {
-    mf-synth -q --users 300 --items 200 --entries 5000 --skew 0.5 --values count --to csv | awk -F, -v OFS=, '
+    mf-synth -q --n-users 300 --n-items 200 --n-entries 5000 --skew 0.5 --values count --to csv | awk -F, -v OFS=, '
         NR == 1 { print "time,visitor,page,referrer"; next }
         { for (click = 0; click < $3 && click < 3; click++) print $4, "v" $1, "/page/" $2, "search" }' >clicks.csv
     cook "Click logs"
@@ -58,7 +58,7 @@ ratings() {
         awk 'NR > 2 && $2 <= 150' "$REAL/bbc/bbc.mtx" >entries
         cp "$REAL/bbc/bbc.terms" .
     else
-        mf-synth -q --users 300 --items 150 --values count --no-times --to csv | tail -n +2 | tr , ' ' >entries
+        mf-synth -q --n-users 300 --n-items 150 --values count --no-times --to csv | tail -n +2 | tr , ' ' >entries
         seq -f 'term%g' 300 >bbc.terms
     fi
     echo '%%MatrixMarket matrix coordinate real general' >bbc.mtx

@@ -4,7 +4,7 @@ load helpers
 
 setup() {
     cd "$BATS_TEST_TMPDIR" || return
-    mf-synth -q --users 100 --items 80 -o m.mf
+    mf-synth -q --n-users 100 --n-items 80 -o m.mf
     echo old >out
 }
 
@@ -169,13 +169,13 @@ END
     done <<'END'
 --colour|unknown option '--colour'
 -x|unknown option '-x'
---ent 5|did you mean --entries?
---users|--users needs a value
+--n-ent 5|did you mean --n-entries?
+--n-users|--n-users needs a value
 --no-times=yes|--no-times takes no value
---users=|must be a whole number
---users 1.5|must be a whole number
---users 0|from 1 to
---users 99999999999999999999|from 1 to
+--n-users=|must be a whole number
+--n-users 1.5|must be a whole number
+--n-users 0|from 1 to
+--n-users 99999999999999999999|from 1 to
 --noise nan|must be a number
 --output other|--output may be given only once
 --to xml|must be one of mf, csv

@@ -6,7 +6,7 @@ entries() {
 }
 
 @test "grouping keeps every entry under its IDs, from every layout" {
-    mf-synth -q --users 300 --items 200 --entries 6000 -o csr.mf
+    mf-synth -q --n-users 300 --n-items 200 --n-entries 6000 -o csr.mf
     mf-group -q csr.mf -o grouped.mf
     [ "$(entries grouped.mf)" = "$(entries csr.mf)" ]
     for layout in csc coo; do
@@ -23,7 +23,7 @@ entries() {
 }
 
 @test "the bytes do not depend on the threads, and grouping twice changes nothing" {
-    mf-synth -q --users 3000 --items 900 --entries 200000 -o r.mf
+    mf-synth -q --n-users 3000 --n-items 900 --n-entries 200000 -o r.mf
     mf-group -q r.mf --threads 1 -o one.mf
     mf-group -q r.mf --threads 5 | cmp - one.mf
     mf-group -q one.mf | cmp - one.mf
@@ -31,13 +31,13 @@ entries() {
 
 @test "the GPU gives the CPU's bytes" {
     needs_gpu
-    mf-synth -q --users 90000 --items 9000 --entries 6000000 -o r.mf
+    mf-synth -q --n-users 90000 --n-items 9000 --n-entries 6000000 -o r.mf
     mf-group -q r.mf --device cpu -o cpu.mf
     mf-group -q r.mf --device cuda | cmp - cpu.mf
 }
 
 @test "--device cuda never falls back, and auto says why it took the CPU" {
-    mf-synth -q --users 30 --items 20 --entries 100 -o r.mf
+    mf-synth -q --n-users 30 --n-items 20 --n-entries 100 -o r.mf
     CUDA_VISIBLE_DEVICES='' run -1 mf-group r.mf --device cuda -o grouped.mf
     says "cannot use the GPU"
     says "--device cpu"

@@ -18,7 +18,7 @@ real_data() {
 # needs_gpu: skips unless the tools can use a GPU.
 needs_gpu() {
     local reason
-    reason=$(mf-synth -q --users 2 --items 2 --entries 2 | mf-group -q --device cuda 2>&1 >/dev/null) ||
+    reason=$(mf-synth -q --n-users 2 --n-items 2 --n-entries 2 | mf-group -q --device cuda 2>&1 >/dev/null) ||
         skip "$reason"
 }
 

@@ -4,7 +4,7 @@ setup() {
     cd "$BATS_TEST_TMPDIR" || return
     unset MAKEFLAGS MAKELEVEL MFLAGS
     TOOLS=$(dirname "$(command -v mf-convert)")
-    mf-synth -q --users 200 --items 80 --to csv -o r.csv
+    mf-synth -q --n-users 200 --n-items 80 --to csv -o r.csv
 }
 
 # A later setting on the command line replaces an earlier one. A suite that was started in the background would

@@ -47,3 +47,11 @@ shows() {
     shows man7/mfkit.7
     grep -qF ': ; = % * ? [ | \ $ & #' shown
 }
+
+@test "a flag takes one kind of value in every tool that has it" {
+    for path in "$TOOLS"/mf-*; do
+        "$path" --help | sed -n 's/^  \(-., \|    \)\(--[a-z0-9-]*\)\( [^ ]\+\)\?.*/\2\3/p'
+    done | sed -E 's/ .*[|,].*/ WORDS/' | sort -u >kinds
+    grep -qx -e '--seen FILE' kinds
+    cut -d ' ' -f 1 kinds | uniq -d | diff /dev/null -
+}

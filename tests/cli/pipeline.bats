@@ -45,7 +45,7 @@ END
 
 @test "changed data reruns everything, even if the new file is older" {
     runs "convert split" split
-    mf-synth -q --users 100 --to csv -o r.csv
+    mf-synth -q --n-users 100 --to csv -o r.csv
     touch -d 2001-01-01 r.csv
     runs "convert split" split
     [ "$(mf-info --json out/all.mf | field users)" = 100 ]
@@ -82,7 +82,7 @@ END
 }
 
 @test "a test set of one's own, or none, skips the split" {
-    mf-synth -q --users 200 --items 80 --entries 300 --seed 2 --to csv -o t.csv
+    mf-synth -q --n-users 200 --n-items 80 --n-entries 300 --seed 2 --to csv -o t.csv
     runs "convert convert group train eval" TEST=t.csv EVAL_FLAGS=--json
     [ "$(field scored <out/eval.txt)" = 300 ]
     mf-info --json out/grouped.mf | jq -e '.entries == 4000 and .times == null'

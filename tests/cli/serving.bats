@@ -4,7 +4,7 @@ load helpers
 
 setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
-    mf-synth -q --users 300 --items 900 | mf-split -q --train-out train.mf --test-out test.mf
+    mf-synth -q --n-users 300 --n-items 900 | mf-split -q --train-out train.mf --test-out test.mf
     mf-train -q train.mf --algo sgd -k 20 --epochs 5 --device cpu -o model.mf
 }
 

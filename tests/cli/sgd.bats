@@ -3,7 +3,7 @@ load helpers
 
 setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
-    mf-synth -q --users 700 --items 300 --entries 40000 | mf-split -q --train-out train.mf --test-out test.mf
+    mf-synth -q --n-users 700 --n-items 300 --n-entries 40000 | mf-split -q --train-out train.mf --test-out test.mf
 }
 
 TRAIN=$BATS_FILE_TMPDIR/train.mf
@@ -110,7 +110,7 @@ on_gpu() {
 
 @test "with very few items the GPU is as accurate as the CPU" {
     needs_gpu
-    mf-synth -q --users 40000 --items 30 --entries 600000 | mf-split -q --train-out train.mf --test-out test.mf
+    mf-synth -q --n-users 40000 --n-items 30 --n-entries 600000 | mf-split -q --train-out train.mf --test-out test.mf
     sgd -q train.mf --epochs 30 -o cpu.mf
     DEVICE=cuda sgd -q train.mf --epochs 30 -o gpu.mf
     holds "$(rmse gpu.mf test.mf) < 1.003 * $(rmse cpu.mf test.mf)"
@@ -151,7 +151,7 @@ on_gpu() {
 }
 
 @test "a validation file that overlaps, or is in other units, is reported; one without values is refused" {
-    mf-synth -q --users 100 --items 80 | mf-split -q --train-out a.mf --test-out b.mf
+    mf-synth -q --n-users 100 --n-items 80 | mf-split -q --train-out a.mf --test-out b.mf
     run -0 sgd -q a.mf --epochs 1 --valid b.mf -o model.mf
     [ -z "$output" ]
     run -0 sgd a.mf --epochs 1 --valid <(mf-convert -q a.mf b.mf) -o model.mf
@@ -166,7 +166,7 @@ on_gpu() {
 }
 
 @test "stray values are reported with a remedy that works, and a long tail is not" {
-    mf-synth -q --users 300 --items 80 --no-times --to csv -o r.csv
+    mf-synth -q --n-users 300 --n-items 80 --no-times --to csv -o r.csv
     for stray in 9999 99 -999; do
         { cat r.csv && echo "odd,7,$stray"; } | mf-convert -q -o r.mf
         run -0 mf-train r.mf -k 2 --epochs 1 -o model.mf
@@ -175,7 +175,7 @@ on_gpu() {
         [[ $output != *counts* ]]
         [ "$(mf-filter r.mf --min-value 1 --max-value 5 | mf-info --json | field entries)" = 6000 ]
     done
-    mf-synth -q --users 300 --items 80 --values count --noise 2 | mf-convert -q --values rating -o tail.mf
+    mf-synth -q --n-users 300 --n-items 80 --values count --noise 2 | mf-convert -q --values rating -o tail.mf
     run -0 sgd -q tail.mf --epochs 1 -o model.mf
     [ -z "$output" ]
 }

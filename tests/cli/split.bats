@@ -6,7 +6,7 @@ OUTPUTS=(--train-out train.mf --test-out test.mf)
 
 setup() {
     cd "$BATS_TEST_TMPDIR" || return
-    mf-synth -q --users 50 --items 40 -o all.mf
+    mf-synth -q --n-users 50 --n-items 40 -o all.mf
 }
 
 @test "flags that are out of range or at odds are usage errors" {
@@ -37,7 +37,7 @@ END
 }
 
 @test "a split by time needs times" {
-    mf-synth -q --users 50 --no-times -o timeless.mf
+    mf-synth -q --n-users 50 --no-times -o timeless.mf
     for by in time user-time; do
         run -1 mf-split timeless.mf "${OUTPUTS[@]}" --by $by
         says "timeless.mf: has no times"

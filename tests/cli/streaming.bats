@@ -5,7 +5,7 @@ load helpers
 # 6 million entries take 48 MB each way, and their factors at rank 20 under 10 MB.
 large_data() {
     needs_gpu
-    mf-synth -q --users 30000 --items 3000 --entries 6000000 | mf-split -q --test-share 0.01 --train-out train.mf --test-out test.mf
+    mf-synth -q --n-users 30000 --n-items 3000 --n-entries 6000000 | mf-split -q --test-share 0.01 --train-out train.mf --test-out test.mf
 }
 
 # capped FLAG...: trains whole.mf as it fits, and capped.mf within 40 MB.
@@ -37,7 +37,7 @@ capped() {
 
 @test "gpu: factors that do not fit are refused, with both sizes" {
     needs_gpu
-    mf-synth -q --users 30000 --items 3000 --entries 100000 -o train.mf
+    mf-synth -q --n-users 30000 --n-items 3000 --n-entries 100000 -o train.mf
     for algorithm in sgd als; do
         run -1 mf-train train.mf --algo $algorithm --device cuda -k 512 --epochs 1 --max-gpu-memory 30 -o model.mf
         [[ $output =~ the\ factors\ need\ ([0-9]+)\ MB ]]
@@ -49,7 +49,7 @@ capped() {
 }
 
 @test "--max-gpu-memory takes a size, and needs a device that can be a GPU" {
-    mf-synth -q --entries 1000 --users 100 --items 50 -o train.mf
+    mf-synth -q --n-entries 1000 --n-users 100 --n-items 50 -o train.mf
     for size in 700 700M 0.7gb 8GiB; do
         mf-train -q train.mf --epochs 1 --max-gpu-memory $size -o model.mf
     done

@@ -5,7 +5,7 @@ load helpers
     for shape in "1 1 1" "2 2 2" "50 3 7" "3 50 149" "40 30 1200" "1000 200 31234"; do
         read -r users items entries <<<"$shape"
         for skew in 0 1 3; do
-            mf-synth -q --users "$users" --items "$items" --entries "$entries" --skew $skew -o m.mf
+            mf-synth -q --n-users "$users" --n-items "$items" --n-entries "$entries" --skew $skew -o m.mf
             [ "$(mf-info --json m.mf | jq -r '"\(.users) \(.items) \(.entries)"')" = "$shape" ]
         done
     done
@@ -13,44 +13,44 @@ load helpers
 
 @test "the bytes depend on the seed and not on the threads" {
     for format in mf csv; do
-        mf-synth -q --users 20000 --entries 100000 --to $format --threads 1 -o one
-        mf-synth -q --users 20000 --entries 100000 --to $format --threads 5 | cmp - one
-        mf-synth -q --users 20000 --entries 100000 --to $format --seed 2 -o other
+        mf-synth -q --n-users 20000 --n-entries 100000 --to $format --threads 1 -o one
+        mf-synth -q --n-users 20000 --n-entries 100000 --to $format --threads 5 | cmp - one
+        mf-synth -q --n-users 20000 --n-entries 100000 --to $format --seed 2 -o other
         run ! cmp -s one other
     done
 }
 
 @test "users and items are skewed unless --skew is 0" {
-    mf-synth -q --users 1000 --entries 30000 | mf-info --json >skewed.json
+    mf-synth -q --n-users 1000 --n-entries 30000 | mf-info --json >skewed.json
     jq -e '.per_user.max > 10 * .per_user.median and .per_item.max > 10 * .per_item.median' skewed.json
     jq -e '.per_user.empty == 0 and .values.min == 1 and .values.max == 5' skewed.json
-    mf-synth -q --users 1000 --entries 30000 --skew 0 | mf-info --json >even.json
+    mf-synth -q --n-users 1000 --n-entries 30000 --skew 0 | mf-info --json >even.json
     jq -e '.per_user.max == 30 and .per_item.max < 3 * .per_item.median' even.json
 }
 
 @test "CSV has a header, a line an entry, and times unless they are left out" {
-    run -0 mf-synth -q --users 5 --entries 20 --to csv
+    run -0 mf-synth -q --n-users 5 --n-entries 20 --to csv
     [ "${lines[0]}" = user,item,rating,timestamp ]
     [ "${#lines[@]}" = 21 ]
-    run -0 mf-synth -q --users 5 --entries 20 --to csv --no-times
+    run -0 mf-synth -q --n-users 5 --n-entries 20 --to csv --no-times
     [ "${lines[0]}" = user,item,rating ]
     [[ ${lines[1]} =~ ^1,[0-9]+,[1-5]$ ]]
 }
 
 @test "values may be counts, or absent" {
-    mf-synth -q --users 100 --values count | mf-info --json | jq -e '.values | .kind == "count" and .max > 5'
-    mf-synth -q --users 100 --values none | mf-info --json | jq -e '.values | .kind == "none" and .max == 1'
+    mf-synth -q --n-users 100 --values count | mf-info --json | jq -e '.values | .kind == "count" and .max > 5'
+    mf-synth -q --n-users 100 --values none | mf-info --json | jq -e '.values | .kind == "none" and .max == 1'
 }
 
 @test "more entries than pairs is a usage error" {
-    run -2 mf-synth --users 2 --items 3 --entries 7 -o m.mf
+    run -2 mf-synth --n-users 2 --n-items 3 --n-entries 7 -o m.mf
     says "only 6 pairs"
     nothing_written m.mf
 }
 
 @test "a long axis is used to its end, and its names are right" {
-    mf-synth -q --users 3 --items 1200000 --entries 3000 --to csv -o wide.csv
+    mf-synth -q --n-users 3 --n-items 1200000 --n-entries 3000 --to csv -o wide.csv
     holds "$(tail -n 1 wide.csv | cut -d, -f2) | . > 1150000 and . <= 1200000"
-    mf-synth -q --users 1100000 --items 1 --entries 1100000 -k 1 --values none --no-times --to csv -o tall.csv
+    mf-synth -q --n-users 1100000 --n-items 1 --n-entries 1100000 -k 1 --values none --no-times --to csv -o tall.csv
     cut -d, -f1 tall.csv | tail -n +2 | cmp - <(seq 1100000)
 }

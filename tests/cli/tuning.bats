@@ -85,7 +85,7 @@ END
 }
 
 @test "tune ranks when it must, and takes a test set of one's own" {
-    mf-synth -q --users 200 --items 80 --entries 300 --seed 2 --to csv -o t.csv
+    mf-synth -q --n-users 200 --n-items 80 --n-entries 300 --seed 2 --to csv -o t.csv
     trials "ials_4_auto sgd_4_auto" tune ALGOS="sgd ials" TEST=t.csv VALID=0.2 SPLIT=user-time
     grep -q '^algo,rank,lambda,ndcg@10,' out/tune/sweep.csv
     [ "$(tail -n +2 out/tune/sweep.csv | sort -t, -k4,4gr | head -1 | cut -d, -f6)" = yes ]

@@ -62,7 +62,7 @@ class Job:
     def __init__(self, work, words):
         self.work, self.words = work, words
         subprocess.run(
-            [jobs.BIN / "mf-synth", "-q", "--users=200", "--items=80", "--to=csv", "-o", work / "r.csv"],
+            [jobs.BIN / "mf-synth", "-q", "--n-users=200", "--n-items=80", "--to=csv", "-o", work / "r.csv"],
             check=True,
         )
         self.stale = finish(work, [*words, "SEED=2"])

@@ -6,7 +6,7 @@ setup() {
     cd "$BATS_TEST_TMPDIR" || return
     unset MAKEFLAGS MAKELEVEL MFLAGS
     BUILD=$(dirname "$(command -v mf-convert)")/..
-    mf-synth -q --users 200 --items 80 --to csv -o "my ratings.csv"
+    mf-synth -q --n-users 200 --n-items 80 --to csv -o "my ratings.csv"
 }
 
 # pipeline_runs MAKEFILE: every kind of target works, though other programs of the same names lead the PATH.
@@ -29,7 +29,7 @@ is_installed() {
     ls "$1"/share/{man/man5/mfkit-format.5,doc/mfkit/docs/pipeline.md}
     if grep -q mfkit-cuda "$BUILD/cmake_install.cmake"; then
         [ -s "$1/lib/mfkit/libmfkit-cuda.so" ]
-        run "$1/bin/mf-group" --device cuda -o grouped.mf <(mf-synth -q --users 20)
+        run "$1/bin/mf-group" --device cuda -o grouped.mf <(mf-synth -q --n-users 20)
         [[ $output != *"built without nvcc"* && $output != *"CUDA module"* ]]
     fi
     pipeline_runs "$1/share/mfkit/Makefile.data"

@@ -449,7 +449,9 @@ def test_formulas_are_warned_of_or_guarded(run):
 
 
 def test_the_bytes_depend_on_neither_threads_nor_row_order(run):
-    header, *rows = run("mf-synth", "--users", 900, "--entries", 60000, "--to", "csv").stdout.splitlines(True)
+    header, *rows = run("mf-synth", "--n-users", 900, "--n-entries", 60000, "--to", "csv").stdout.splitlines(
+        True
+    )
     rows = [b"a-user-with-a-long-name-" * (int(row.split(b",")[0]) % 2) + row for row in rows]
     want = run("mf-convert", "--threads", 1, stdin=b"".join([header, *rows])).stdout
     random.Random(1).shuffle(rows)

@@ -112,7 +112,7 @@ def test_the_choice_follows_the_ids_and_the_seed_alone(split, by):
 
 @pytest.mark.parametrize("by", KINDS)
 def test_threads_change_no_byte(run, by):
-    run("mf-synth", "--users", 9000, "-o", "all.mf")
+    run("mf-synth", "--n-users", 9000, "-o", "all.mf")
     results = []
     for threads in (1, 5):
         run("mf-split", "all.mf", *OUTPUTS, *VALID, "--by", by, "--threads", threads)
