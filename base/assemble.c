@@ -9,7 +9,7 @@
 #include "base/entries.h"
 #include "base/numbers.h"
 
-enum { SMALLEST_BLOCK = 1 << 13, MOST_DEALT_BLOCKS = 2048, DIGIT_BITS = 11, SHOWN_ID = 80 };
+enum { SMALLEST_BLOCK = 1 << 13, MOST_DEALT_BLOCKS = 2048, DIGIT_BITS = 11 };
 
 typedef struct __attribute__((packed, aligned(4))) {
     int32_t user, item;
@@ -286,9 +286,8 @@ static mf_status refuse_pair(const assembly *a, int64_t pair, mf_error *err)
     if (a->rule == MF_DUPLICATES_LATEST)
         why = "and without their times the latest is not known; mend the times or give their spelling with "
               "--times, or let the later row win with --times none";
-    return mf_fail(err, MF_EDATA, "user '%.*s' has duplicate entries for item '%.*s', %s",
-                   (int)mf_min((int64_t)user.length, SHOWN_ID), user.bytes,
-                   (int)mf_min((int64_t)item.length, SHOWN_ID), item.bytes, why);
+    return mf_fail(err, MF_EDATA, "user '%s' has duplicate entries for item '%s', %s",
+                   mf_excerpt_of(user).text, mf_excerpt_of(item).text, why);
 }
 
 static mf_status assemble_blocks(assembly *a, mf_error *err)

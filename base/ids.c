@@ -20,6 +20,17 @@ static int64_t digits_below(int64_t end)
     return digits;
 }
 
+mf_excerpt mf_excerpt_of(mf_text text)
+{
+    mf_excerpt out = {""};
+    size_t length = text.length, most = sizeof out.text - sizeof "...";
+    if (length > most)
+        for (length = most; length > most - 3 && (text.bytes[length] & 0xc0) == 0x80;) length--; /* UTF-8 */
+    for (size_t i = 0; i < length; i++) out.text[i] = text.bytes[i] ? text.bytes[i] : '?';
+    if (length < text.length) memcpy(out.text + length, "...", sizeof "...");
+    return out;
+}
+
 mf_status mf_ids_numbered(mf_ids *out, mf_pool *pool, int32_t count, int32_t first, mf_error *err)
 {
     int64_t before = digits_below(first);

@@ -27,6 +27,12 @@ static inline mf_text mf_ids_get(const mf_ids *ids, int32_t row)
 /* Byte order, as memcmp gives it; a prefix comes first. */
 int mf_text_compare(mf_text a, mf_text b);
 
+/* The start of a text, to quote in a message. */
+typedef struct {
+    char text[72];
+} mf_excerpt;
+mf_excerpt mf_excerpt_of(mf_text text);
+
 /* The IDs "first", "first + 1", ... */
 MF_MUST_USE mf_status mf_ids_numbered(mf_ids *out, mf_pool *pool, int32_t count, int32_t first,
                                       mf_error *err);

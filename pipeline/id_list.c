@@ -4,8 +4,6 @@
 #include "formats/input.h"
 #include "formats/text/text.h"
 
-enum { LONGEST_EXAMPLE = 60 };
-
 typedef struct {
     int32_t count;
     mf_text first;
@@ -13,7 +11,7 @@ typedef struct {
 
 static void note(finding *f, mf_text id)
 {
-    if (f->count++ == 0) f->first = (mf_text){id.bytes, (size_t)mf_min((int64_t)id.length, LONGEST_EXAMPLE)};
+    if (f->count++ == 0) f->first = id;
 }
 
 void mf_warn_if_positional(const mf_notes *notes, const char *name, const mf_ids *ids, const char *axis)
@@ -56,11 +54,11 @@ mf_status mf_id_list_load(mf_id_list *out, mf_pool *pool, const char *path, cons
     MF_TRY(find_distinct(out, pool, &unknown, &repeated, err));
     mf_warn_if_positional(notes, name, &side->ids, axis);
     if (unknown.count)
-        notes->warn("%s: %d of %d %ss %s unknown to the model, such as '%.*s'", name, unknown.count,
-                    out->n_distinct, axis, unknown.count == 1 ? "is" : "are", (int)unknown.first.length,
-                    unknown.first.bytes);
+        notes->warn("%s: %d of %d %ss %s unknown to the model, such as '%s'", name, unknown.count,
+                    out->n_distinct, axis, unknown.count == 1 ? "is" : "are",
+                    mf_excerpt_of(unknown.first).text);
     if (repeated.count)
-        notes->warn("%s: %d repeated ID%s passed over, such as '%.*s'", name, repeated.count,
-                    repeated.count == 1 ? "" : "s", (int)repeated.first.length, repeated.first.bytes);
+        notes->warn("%s: %d repeated ID%s passed over, such as '%s'", name, repeated.count,
+                    repeated.count == 1 ? "" : "s", mf_excerpt_of(repeated.first).text);
     return MF_OK;
 }

@@ -4,7 +4,6 @@
 
 #include "base/dense.h"
 #include "base/layout.h"
-#include "formats/text/record.h"
 
 const char *const mf_missing_names[] = {"zero", "skip", NULL};
 

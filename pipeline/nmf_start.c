@@ -1,7 +1,6 @@
 #include "pipeline/nmf_start.h"
 
 #include "base/random.h"
-#include "formats/text/record.h"
 #include "pipeline/nndsvd.h"
 
 static const char *const axes[] = {"user", "item"};

@@ -74,11 +74,10 @@ static mf_status check_known(const mf_requests *r, mf_error *err)
     }
     mf_text user = mf_ids_get(&m->users, pair_at(m, 0).user),
             item = mf_ids_get(&m->items, pair_at(m, 0).item);
-    return mf_fail(
-        err, MF_EDATA,
-        "the model knows none of its IDs, such as user '%.*s' and item '%.*s'; check that it is the "
-        "right model, and that users come before items (--columns)",
-        (int)mf_min((int64_t)user.length, 60), user.bytes, (int)mf_min((int64_t)item.length, 60), item.bytes);
+    return mf_fail(err, MF_EDATA,
+                   "the model knows none of its IDs, such as user '%s' and item '%s'; check that it is the "
+                   "right model, and that users come before items (--columns)",
+                   mf_excerpt_of(user).text, mf_excerpt_of(item).text);
 }
 
 mf_status mf_requests_read(mf_requests *out, const char *path, const mf_text_options *options,

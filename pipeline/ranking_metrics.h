@@ -6,7 +6,7 @@
 
 enum { MF_MAX_CUTOFFS = 16 };
 
-typedef enum { MF_PRECISION, MF_RECALL, MF_NDCG, MF_MAP, MF_RANKING_METRICS } mf_ranking_metric;
+enum { MF_PRECISION, MF_RECALL, MF_NDCG, MF_MAP, MF_RANKING_METRICS };
 extern const char *const mf_ranking_metric_names[];
 
 typedef struct {

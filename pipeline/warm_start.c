@@ -122,7 +122,8 @@ static mf_status start_side(const mf_fit *fit, mf_side side, mf_error *err)
     return mf_error_at(status, "--init", err);
 }
 
-mf_status mf_warm_start_rows(const mf_fit *fit, mf_error *err)
+/* Biases are divided by the model's scale, and factors by its root. */
+static mf_status take_known_rows(const mf_fit *fit, mf_error *err)
 {
     if (!fit->init) return MF_OK;
     MF_TRY(start_side(fit, MF_USER_SIDE, err));
@@ -147,5 +148,5 @@ mf_status mf_start_rows(const mf_fit *fit, double length, mf_error *err)
     mf_model *model = fit->model;
     draw_rows(&model->users, model->rank, length, mf_random((uint64_t)fit->settings->seed, MF_USER_SIDE));
     draw_rows(&model->items, model->rank, length, mf_random((uint64_t)fit->settings->seed, MF_ITEM_SIDE));
-    return mf_warm_start_rows(fit, err);
+    return take_known_rows(fit, err);
 }

@@ -18,12 +18,8 @@ MF_MUST_USE mf_status mf_warm_start_align(mf_matrix *out, const mf_matrix *ratin
 /* Makes the fixed side and the units of `model`, which is on the aligned axes, those of `init`. */
 void mf_warm_start_fix(mf_model *model, const mf_model *init, const mf_train_settings *s);
 
-/* For an algorithm's `begin`, once it has drawn a start: overwrites the rows that fit->init knows, with
- * biases divided by the model's scale and factors by its root. Does nothing without an earlier model. */
-MF_MUST_USE mf_status mf_warm_start_rows(const mf_fit *fit, mf_error *err);
-
-/* Draws rows of about this length with no biases, and then calls mf_warm_start_rows. Cold rows are zero. Of
- * the seed's streams, it uses 0 and 1. */
+/* Draws rows of about this length with no biases, and then overwrites those that fit->init knows. Cold rows
+ * are zero. Of the seed's streams, it uses 0 and 1. */
 MF_MUST_USE mf_status mf_start_rows(const mf_fit *fit, double length, mf_error *err);
 
 #endif

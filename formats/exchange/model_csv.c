@@ -147,8 +147,8 @@ static mf_status take_cell(reader *r, mf_text cell)
         return MF_OK;
     }
     if (parse_number(r, cell, ids->count) == MF_NUMBER_OK) return MF_OK;
-    return mf_fail(r->err, MF_EDATA, "%s:%lld: column %d: '%.*s' is not a %s number; mend it", r->in->name,
-                   (long long)r->line, r->column + 1, (int)mf_min((int64_t)cell.length, 40), cell.bytes,
+    return mf_fail(r->err, MF_EDATA, "%s:%lld: column %d: '%s' is not a %s number; mend it", r->in->name,
+                   (long long)r->line, r->column + 1, mf_excerpt_of(cell).text,
                    r->roles[r->column] == COUNT ? "whole" : "finite 32-bit");
 }
 

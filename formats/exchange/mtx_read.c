@@ -6,8 +6,9 @@
 #include "base/numbers.h"
 #include "formats/exchange/exchange.h"
 #include "formats/exchange/positions.h"
+#include "formats/text/record.h"
 
-enum { CHUNKS = 64, MOST_WORDS = 5, SHOWN = 60 };
+enum { CHUNKS = 64, MOST_WORDS = 5 };
 
 typedef enum { GENERAL, SYMMETRIC, SKEW } symmetry;
 
@@ -25,19 +26,14 @@ typedef struct {
     mf_text line;   /* that line, without its leading blanks */
 } lines;
 
-static bool is_blank(char c)
-{
-    return c == ' ' || c == '\t';
-}
-
 static bool next_line(lines *text)
 {
     if (text->at == text->end) return false;
     const char *start = text->at, *stop = start;
     while (stop < text->end && *stop != '\n' && *stop != '\r') stop++;
     text->at = stop + (stop < text->end) + (text->end - stop > 1 && stop[0] == '\r' && stop[1] == '\n');
-    while (start < stop && is_blank(*start)) start++;
-    while (start < stop && is_blank(stop[-1])) stop--;
+    while (start < stop && mf_is_blank(*start)) start++;
+    while (start < stop && mf_is_blank(stop[-1])) stop--;
     text->line = (mf_text){start, (size_t)(stop - start)};
     text->number++;
     return true;
@@ -54,9 +50,9 @@ static int split_words(mf_text words[MOST_WORDS], mf_text line)
     int count = 0;
     for (const char *at = line.bytes, *end = at + line.length; at < end && count <= MOST_WORDS; count++) {
         const char *start = at;
-        while (at < end && !is_blank(*at)) at++;
+        while (at < end && !mf_is_blank(*at)) at++;
         if (count < MOST_WORDS) words[count] = (mf_text){start, (size_t)(at - start)};
-        while (at < end && is_blank(*at)) at++;
+        while (at < end && mf_is_blank(*at)) at++;
     }
     return count;
 }
@@ -68,8 +64,8 @@ static bool is_word(mf_text text, const char *word)
 
 static mf_status bad_line(const header *h, const lines *text, const char *why, mf_error *err)
 {
-    return mf_fail(err, MF_EDATA, "%s:%lld: '%.*s': %s", h->name, (long long)text->number,
-                   (int)mf_min((int64_t)text->line.length, SHOWN), text->line.bytes, why);
+    return mf_fail(err, MF_EDATA, "%s:%lld: '%s': %s", h->name, (long long)text->number,
+                   mf_excerpt_of(text->line).text, why);
 }
 
 bool mf_mtx_recognise(const char *bytes, size_t size)

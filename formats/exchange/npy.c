@@ -128,7 +128,7 @@ static double half_value(uint64_t bits)
     return bits >> 15 ? -size : size;
 }
 
-double mf_npy_real(const mf_npy *a, int64_t i)
+static double real_at(const mf_npy *a, int64_t i)
 {
     if (a->kind == 'i') return (double)mf_npy_integer(a, i);
     union {
@@ -155,13 +155,13 @@ mf_status mf_npy_floats(float *out, const mf_npy *a, bool allow_nan, mf_error *e
     int64_t count = a->rows * a->columns, bad = count;
 #pragma omp parallel for reduction(min : bad) if (count > PARALLEL_FROM)
     for (int64_t i = 0; i < count; i++) {
-        out[i] = (float)mf_npy_real(a, i);
+        out[i] = (float)real_at(a, i);
         if (isinf(out[i]) || (isnan(out[i]) && !allow_nan)) bad = mf_min(bad, i);
     }
     if (bad == count) return MF_OK;
     return mf_fail(err, MF_EDATA,
                    "%s: element %lld is %g, which is not a finite 32-bit number; mend or remove it", a->name,
-                   (long long)bad, mf_npy_real(a, bad));
+                   (long long)bad, real_at(a, bad));
 }
 
 static mf_status read_indices(int32_t *out, const mf_npy *a, int32_t length, mf_error *err)
@@ -221,7 +221,7 @@ double *mf_npy_doubles(mf_pool *pool, const mf_npy *a)
     double *out = MF_NEW(pool, double, count);
     if (!out) return NULL;
 #pragma omp parallel for if (count > PARALLEL_FROM)
-    for (int64_t i = 0; i < count; i++) out[i] = mf_npy_real(a, i);
+    for (int64_t i = 0; i < count; i++) out[i] = real_at(a, i);
     return out;
 }
 

@@ -25,7 +25,6 @@ MF_MUST_USE mf_status mf_npy_expect(const mf_npy *a, int n_dimensions, const cha
 
 /* Element i, counted row by row. An unsigned integer past INT64_MAX comes out negative. */
 int64_t mf_npy_integer(const mf_npy *a, int64_t i);
-double mf_npy_real(const mf_npy *a, int64_t i);
 
 /* True if the array is the one ASCII string `word`. */
 bool mf_npy_is_word(const mf_npy *a, const char *word);

@@ -57,8 +57,8 @@ mf_status mf_ids_check_distinct(const mf_ids *ids, const char *file, mf_error *e
     mf_pool_free(&pool);
     if (status != MF_OK || index.repeated < 0) return status;
     mf_text id = mf_ids_get(ids, index.repeated);
-    return mf_fail(err, MF_EDATA, "%s: has the ID '%.*s' twice; give each row its own", file,
-                   (int)mf_min((int64_t)id.length, 64), id.bytes);
+    return mf_fail(err, MF_EDATA, "%s: has the ID '%s' twice; give each row its own", file,
+                   mf_excerpt_of(id).text);
 }
 
 mf_status mf_ids_for_export(mf_ids *out, mf_pool *pool, const mf_ids *ids, mf_error *err)

@@ -36,11 +36,6 @@ static bool is_line_end(char c)
     return c == '\n' || c == '\r';
 }
 
-static bool is_blank(char c)
-{
-    return c == ' ' || c == '\t';
-}
-
 static const char *past_line_end(const char *at, const char *end)
 {
     if (at == end) return end;
@@ -91,18 +86,19 @@ size_t mf_whole_lines(const mf_source *in, size_t most)
 
 static bool is_separator(char c, mf_syntax syntax)
 {
-    return syntax.separator == MF_SEPARATOR_SPACES ? is_blank(c) : c == mf_separator_byte(syntax.separator);
+    return syntax.separator == MF_SEPARATOR_SPACES ? mf_is_blank(c)
+                                                   : c == mf_separator_byte(syntax.separator);
 }
 
 static bool starts_field(const char *quote, const char *record, mf_syntax syntax)
 {
-    while (quote > record && is_blank(quote[-1]) && !is_separator(quote[-1], syntax)) quote--;
+    while (quote > record && mf_is_blank(quote[-1]) && !is_separator(quote[-1], syntax)) quote--;
     return quote == record || is_separator(quote[-1], syntax);
 }
 
 static bool ends_field(const char *at, const char *end, mf_syntax syntax)
 {
-    while (at < end && is_blank(*at) && !is_separator(*at, syntax)) at++;
+    while (at < end && mf_is_blank(*at) && !is_separator(*at, syntax)) at++;
     return at == end || is_line_end(*at) || is_separator(*at, syntax);
 }
 
@@ -143,7 +139,7 @@ bool mf_record_scan(mf_record *out, const char *at, const char *end, mf_syntax s
 
 static int is_blank_byte(unsigned char c)
 {
-    return is_blank((char)c);
+    return mf_is_blank((char)c);
 }
 
 static int never(unsigned char c)
@@ -225,8 +221,8 @@ static void split_slowly(mf_record *out, mf_splitter *s, const char *at, const c
 static void trim(mf_text *fields, int n_fields)
 {
     for (mf_text *field = fields; field < fields + n_fields; field++) {
-        while (field->length && is_blank(field->bytes[field->length - 1])) field->length--;
-        for (; field->length && is_blank(*field->bytes); field->length--) field->bytes++;
+        while (field->length && mf_is_blank(field->bytes[field->length - 1])) field->length--;
+        for (; field->length && mf_is_blank(*field->bytes); field->length--) field->bytes++;
     }
 }
 
@@ -300,15 +296,4 @@ int mf_record_filled(const mf_record *record)
     int n = record->n_fields;
     while (n > 0 && record->fields[n - 1].length == 0) n--;
     return n;
-}
-
-mf_excerpt mf_excerpt_of(mf_text text)
-{
-    mf_excerpt out = {""};
-    size_t length = text.length, most = sizeof out.text - sizeof "...";
-    if (length > most)
-        for (length = most; length > most - 3 && (text.bytes[length] & 0xc0) == 0x80;) length--; /* UTF-8 */
-    for (size_t i = 0; i < length; i++) out.text[i] = text.bytes[i] ? text.bytes[i] : '?';
-    if (length < text.length) memcpy(out.text + length, "...", sizeof "...");
-    return out;
 }

@@ -13,6 +13,11 @@ typedef struct {
     bool quotes;
 } mf_syntax;
 
+static inline bool mf_is_blank(char c)
+{
+    return c == ' ' || c == '\t';
+}
+
 /* The syntax that the flags give a separator. */
 mf_syntax mf_syntax_of(mf_separator separator, const mf_text_options *options);
 
@@ -67,11 +72,5 @@ const char *mf_next_line(const char *at, const char *end);
 
 /* How much of the source's first `most` bytes is whole lines. */
 size_t mf_whole_lines(const mf_source *in, size_t most);
-
-/* The start of a text, to quote in a message. */
-typedef struct {
-    char text[72];
-} mf_excerpt;
-mf_excerpt mf_excerpt_of(mf_text text);
 
 #endif
