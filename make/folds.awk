@@ -1,5 +1,6 @@
 # The results of cv's trials as a table: each metric's mean, sample standard deviation and range.
 FNR == 1 { n++ }
+$1 == "algorithm" || $1 == "rank" { model[$1] = $2 }
 
 $1 ~ /(^|\.)(rmse|mae|[a-z]+@[0-9]+)$/ {
     if (n == 1) keys[++n_keys] = $1
@@ -26,4 +27,5 @@ END {
         for (b = 1; b <= n_keys; b++)
             if (split(keys[b], parts, ".") == 3 && parts[3] == keys[k]) row("  " parts[2], keys[b])
     }
+    print "with " model["algorithm"] " at rank " model["rank"]
 }

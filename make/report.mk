@@ -8,7 +8,6 @@ $(call mf_target,eval.json): $(call mf_target,model.mf $(mf_test)) $(call mf_if_
 
 mf_sweep := $(if $(mf_tuned),tune/sweep.csv)
 mf_metrics := $(if $(mf_test),eval.json)
-mf_file_flag = $(if $2, $1 $(call mf_path,$2))
 mf_report = mf-report $(call mf_path,model.mf) --title $(call mf_quote,$(mf_DATA)) --data $(call mf_path,all.mf)$\
     $(call mf_file_flag,--seen,$(filter-out all.mf,$(mf_rated)))$(call mf_file_flag,--log,$(mf_log))$\
     $(call mf_file_flag,--eval,$(mf_metrics))$(call mf_file_flag,--sweep,$(mf_sweep))$\
@@ -24,7 +23,9 @@ $(call mf_target,report.html): $(call mf_target,model.mf $(mf_rated) $(mf_metric
     $(call mf_if_changed,report) $(if $(mf_tuning),mf_changed,$(call mf_target,$(mf_sweep)))
 	@{ echo stage,seconds; for pair in $(mf_timed); do \
 	    LC_ALL=C awk -v stage="$${pair%:*}" 'NR == 2 { printf "%s,%.3f\n", stage, $$1 - began } { began = $$1 }' \
-	        <$(call mf_path,.)"$${pair#*:}.time"; done; } >$(call mf_path,times.csv)
+	        <$(call mf_path,.)"$${pair#*:}.time"; done; \
+	    $(if $(mf_tuned),LC_ALL=C awk -F$(mf_comma) '{ sum += $$5 } END { print "all points of tune$(mf_comma)" sum }' \
+	        <$(call mf_path,$(mf_sweep));) } >$(call mf_path,times.csv)
 	$(call mf_run,report)
 
 report: $(call mf_target,report.html)

@@ -62,7 +62,9 @@ choose() {
     CDPATH='' cd -- "$1"
     table=$(awk -v metric="$2" -f "$here/sweep.awk" "${@:3}")
     replace sweep.csv "$table"
-    replace choice.txt "$(awk -F, '$6 == "yes" { print "--algo", $1, "-k", $2 ($3 == "" ? "" : " --lambda " $3) }' sweep.csv)"
+    # A lambda that mf-train chose suits the trial's data, so the final training chooses its own.
+    replace choice.txt "$(awk -F, -v results="${*:3}" 'BEGIN { split(results, names, " ") }
+        $6 == "yes" { print "--algo", $1, "-k", $2 (names[NR - 1] ~ /_auto.txt$/ ? "" : " --lambda " $3) }' sweep.csv)"
     awk -F, 'NR == 1 { print "\non the validation part:" }
              { printf "%-8s %6s %10s %14s %9s%s\n", $1, $2, $3, $4, $5, $6 == "yes" ? "  <- chosen" : "" }
              $7 != "" && NR > 1 { edge = $7 }

@@ -32,7 +32,8 @@ mf_metric := $(or $(mf_METRIC),$(and $(filter ials,$(mf_algos)),$(filter-out ial
 mf_metric_at := $(word 2,$(subst @, ,$(mf_metric)))
 
 # The test part is cut as the split stage cuts it, and dropped. A test set of the user's needs no cutting.
-mf_tune/split = $(mf_splitting) --train-out $(call mf_path,tune/train.mf) $(if $(mf_unsplit),$\
+mf_tune/split = $(call mf_splitting,$(mf_SPLIT_FLAGS))$\
+    $(call mf_file_flag,--train-out,tune/train.mf) $(if $(mf_unsplit),$\
     --test-out $(call mf_path,tune/valid.mf)$(call mf_flag,--test-share,$(mf_VALID)),$\
     --test-out /dev/null --valid-out $(call mf_path,tune/valid.mf)$(call mf_flag,--valid-share,$(mf_VALID)))
 mf_tune/group = $(call mf_grouping,tune/train.mf,tune/grouped.mf)
@@ -61,6 +62,7 @@ $(foreach mf_p,$(mf_points),$(eval $(call mf_point_rule,$(mf_p))))
 $(call mf_target,tune/choice.txt): $(call mf_target,$(mf_points:=.txt)) mf_changed
 	@rm -f $(call mf_path,tune/.context)
 	@$(mf_trials) choose $(call mf_path,tune) $(call mf_quote,$(mf_metric)) $(notdir $(mf_points:=.txt))
+	@printf %s $(call mf_quote,$(mf_METRIC)) >$(call mf_path,tune/.metric)
 	@printf %s $(call mf_quote,$(mf_context)) >$(call mf_path,tune/.context)
 endif
 
@@ -70,4 +72,4 @@ tune: $(if $(mf_tuning),all)
 .PHONY: mf_clean_tune
 clean: mf_clean_tune
 mf_clean_tune:
-	@$(call mf_clean_folder,tune,*_*_*.txt train.mf valid.mf grouped.mf choice.txt sweep.csv .context)
+	@$(call mf_clean_folder,tune,*_*_*.txt train.mf valid.mf grouped.mf choice.txt sweep.csv .context .metric)

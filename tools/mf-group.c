@@ -5,7 +5,7 @@
 typedef struct {
     const char *output;
     int32_t user_groups, item_groups;
-    bool no_times;
+    bool no_times, keep_dense;
     mf_device_choice device;
 } group_options;
 
@@ -16,6 +16,8 @@ static const mf_option options[] = {
     {"item-groups", MF_OPT_INT, offsetof(group_options, item_groups),
      "the most groups of items (default: 100)", .min = 1, .max = INT32_MAX},
     {"no-times", MF_OPT_FLAG, offsetof(group_options, no_times), "leave out the times", .letter = 0},
+    {"keep-dense", MF_OPT_FLAG, offsetof(group_options, keep_dense), "pass a dense matrix on as it is",
+     .letter = 0},
     MF_OPTION_DEVICE(offsetof(group_options, device)),
     {0},
 };
@@ -32,6 +34,14 @@ static const mf_cli cli = {
     .in_place = true,
 };
 
+static mf_status pass_on(const mf_matrix *in, mf_output *output, mf_error *err)
+{
+    MF_TRY(mf_matrix_write(in, output, err));
+    MF_TRY(mf_output_commit(output, err));
+    mf_say("the matrix is dense, and stays as it is");
+    return MF_OK;
+}
+
 static mf_status run(const group_options *opt, const char *input, mf_error *err)
 {
     mf_output output = {0};
@@ -41,6 +51,10 @@ static mf_status run(const group_options *opt, const char *input, mf_error *err)
 
     if ((status = mf_output_open(&output, opt->output, MF_OUTPUT_BINARY, err))) goto done;
     if ((status = mf_matrix_read_csr(&in, input, err))) goto done;
+    if (opt->keep_dense && in.is_dense) {
+        status = pass_on(&in, &output, err);
+        goto done;
+    }
     if (opt->no_times) in.times = NULL;
     if ((status = mf_group_open_device(&compute, opt->device, &in, err))) goto done;
     if ((status = mf_group(&out, &in, opt->user_groups, opt->item_groups, &compute, err))) goto done;

@@ -31,6 +31,7 @@ static const char style[] =
     ".good{color:var(--good)}.bad{color:var(--bad)}td>span{font-size:13px}td>span bdi{white-space:pre}\n"
     ".track{width:55%}"
     ".track i{display:block;height:10px;min-width:2px;border-radius:5px;background:var(--first)}\n"
+    "@media(max-width:600px){.wide,#sweep .track{display:none}}\n"
     "svg{display:block;width:100%;max-height:250px}svg text{font-size:11px;fill:var(--soft)}\n"
     "svg line{stroke:var(--rule)}.series0{color:var(--first)}.series1{color:var(--second)}\n"
     "rect,circle{fill:currentColor}polyline{fill:none;stroke:currentColor;stroke-width:2;"

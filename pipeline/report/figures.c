@@ -131,10 +131,10 @@ static void write_point(mf_page *page, const json_t *point, const char *metric, 
     mf_page_markup(page, "<td>%g</td><td>", mf_record_number(point, "rank"));
     if (json_is_number(json_object_get(point, "lambda")))
         mf_page_markup(page, "%g", mf_record_number(point, "lambda"));
-    mf_page_markup(page, "</td><td>%.2f</td><td>%s</td>", mf_record_number(point, "seconds"),
-                   mf_page_number(mf_record_number(point, metric)).text);
+    mf_page_markup(page, "</td><td>%s</td><td class=\"wide\">%.2f</td>",
+                   mf_page_number(mf_record_number(point, metric)).text, mf_record_number(point, "seconds"));
     mf_chart_bar_cell(page, share);
-    mf_page_markup(page, "<td>%s</td></tr>\n", chosen ? "chosen" : "");
+    mf_page_markup(page, "<td class=\"wide\">%s</td></tr>\n", chosen ? "chosen" : "");
 }
 
 mf_status mf_section_sweep(mf_page *page, json_t *points, mf_error *err)
@@ -153,10 +153,10 @@ mf_status mf_section_sweep(mf_page *page, json_t *points, mf_error *err)
         mf_page_element(page, "bdi", mf_record_text(point, "try"));
         mf_page_markup(page, ".</p>");
     }
-    mf_page_markup(page,
-                   MF_CARDS "<div><table><tr><th>algorithm</th><th>rank</th><th>lambda</th><th>seconds</th>");
+    mf_page_markup(page, MF_CARDS "<div><table><tr><th>algorithm</th><th>rank</th><th>lambda</th>");
     mf_page_element(page, "th", metric);
-    mf_page_markup(page, "<th style=\"text-align:left\">gain over the worst point</th><th></th></tr>\n");
+    mf_page_markup(page, "<th class=\"wide\">seconds</th><th class=\"wide\" style=\"text-align:left\">gain "
+                         "over the worst point</th><th class=\"wide\"></th></tr>\n");
     json_array_foreach (points, i, point)
         write_point(page, point, metric,
                     best > worst ? (sign * mf_record_number(point, metric) - worst) / (best - worst) : 0);

@@ -86,7 +86,8 @@ static mf_status draw_log(mf_page *page, mf_pool *pool, const mf_model *model, c
     if (!n_curves)
         mf_page_markup(page,
                        "<div><h3>Learning curve</h3><p>This algorithm measures nothing on its training data. "
-                       "Set VALID=0.1, or give mf-train --valid, to see a curve.</p></div>\n");
+                       "Set VALID=0.1, or give mf-train --valid, to see a curve. A model that tune chose has "
+                       "none, as it is trained on the validation part too.</p></div>\n");
     MF_TRY(draw(page, pool, log, &durations, &n_durations, err));
     MF_TRY(draw(page, pool, log, &switches, &n_switches, err));
     const char *precision = mf_model_setting(model, "precision");

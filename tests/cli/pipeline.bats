@@ -195,3 +195,25 @@ END
     run -0 pipeline TEST=leak.csv
     says "warning: 50 of 50 test entries are also in --seen"
 }
+
+@test "a lost log is made again" {
+    pipeline train
+    rm out/train.jsonl
+    runs "train eval report" report
+}
+
+@test "an including makefile may clean too, and hears of a variable that it sets too late" {
+    printf '%s\n' 'DATA = r.csv' "BIN = $TOOLS" "include $ROOT/Makefile.data" 'SEED = 2' 'clean: ; touch cleaned' >Makefile
+    run -0 make split
+    says "SEED is set too late to count"
+    make clean
+    [ -e cleaned ]
+    [ -z "$(ls -A out)" ]
+}
+
+@test "the list of benchmarks makes its data, and names what cannot run" {
+    run -0 python3 "$ROOT/bench/all.py" --scale 0.0001 --only pipeline als-cpu sgd-libmf
+    says "Synthetic netflix.csv: 10,049 entries"
+    [ "$(grep -cE '^(pipeline|als-cpu) +ran in' <<<"$output")" = 2 ]
+    says "SKIPPED: give --libmf"
+}

@@ -157,3 +157,53 @@ END
     trials "nmf_2_auto nmf_3_auto" tune OUT=counts ALGO=nmf RANKS=2,3
     grep -q '^algo,rank,lambda,ndcg@10,' counts/tune/sweep.csv
 }
+
+@test "nmf trains on rows in their own order, when auto or tune chooses it" {
+    awk 'BEGIN { for (i = 1; i <= 40; i++) print i / 7, i % 5 / 3, i % 3 + 0.1, 1 }' >t.txt
+    local table=(DATA=t.txt CONVERT_FLAGS="--from table" TRAIN_FLAGS="--precision fp64" RANK=2)
+    for split in none random; do
+        pipeline train "${table[@]}" SPLIT=$split ALGO=nmf OUT=named
+        pipeline train "${table[@]}" SPLIT=$split ALGO=auto
+        cmp named/model.mf out/model.mf
+    done
+    pipeline train ALGO=nmf OUT=named
+    pipeline tune ALGOS=nmf
+    cmp named/model.mf out/model.mf
+}
+
+@test "a lambda that was left to mf-train is left to it again" {
+    pipeline tune ALGOS=als
+    [ "$(cat out/tune/choice.txt)" = "--algo als -k 4" ]
+}
+
+@test "a choice or a list that is not used draws a warning" {
+    pipeline tune RANKS=3
+    run -0 pipeline train
+    [[ $output != *"not used"* ]]
+    run -0 pipeline train EPOCHS=3
+    says "the choice of tune is not used, as it was made with EPOCHS=2"
+    touch r.csv
+    run -0 pipeline cv FOLDS=2 LAMBDAS=5
+    says "as it was made with other data or flags"
+    says "LAMBDAS is a list for tune, which is not being run"
+    says "with sgd at rank 4"
+}
+
+@test "the test part is measured by tune's metric, in later runs too" {
+    pipeline tune METRIC=recall@7 AT=5
+    grep -q ^recall@5 out/eval.txt
+    grep -q ^recall@7 out/eval.txt
+    pipeline report
+    jq -e '."recall@7"' out/eval.json
+}
+
+@test "a date may cut the validation part" {
+    local dates=(SPLIT_FLAGS="--cut 2024-01-01 --valid-cut 2023-01-01")
+    pipeline train "${dates[@]}"
+    grep -q valid_rmse out/train.jsonl
+    mf-split out/all.mf --cut 2024-01-01 --no-times --train-out train.mf --test-out test.mf
+    cp out/valid.mf valid.mf
+    pipeline tune "${dates[@]}"
+    cmp valid.mf out/tune/valid.mf
+    cmp train.mf out/train.mf
+}

@@ -104,6 +104,7 @@ def test_metrics_sweep_and_times(study):
         "group",
         "train",
         "evaluate",
+        "all points of tune",
     ]
 
 
