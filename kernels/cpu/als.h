@@ -28,10 +28,10 @@ typedef struct {
     const float *gram_diagonal; /* [width]; zero unless implicit */
 } mf_als_problem;
 
-/* The floats that one thread works in. */
+/* The floats that one thread works in: the exact solver's, and after them CG's. */
 static inline size_t mf_als_scratch_size(size_t width)
 {
-    return width * (width + (size_t)(2 * MF_ALS_CHUNK + 8 * MF_ALS_GROUP));
+    return width * (width + (size_t)(2 * MF_ALS_CHUNK + 2 + 7 * MF_ALS_GROUP));
 }
 
 /* Each solves rows first..end-1. A row's result does not depend on the range that it is in. */

@@ -14,6 +14,11 @@ enum {
 static const float SETTLED = 1e-13F, FLAT = 1e-6F;
 static const float LEAST_DIAGONAL = 1e-30F; /* keeps the inverse finite in a dimension that nothing uses */
 
+/* Rounding leaves a singular G with negative eigenvalues, along which steps would never end. So they are
+ * taken as if the ridge were at least this share of G's diagonal. The residual has the true ridge, and so has
+ * the solution. */
+static const float DAMPING = 4e-5F;
+
 /* A draw is done when its squared error in each dimension is about this share of its variance. */
 static const float DRAWN = 1e-5F;
 
@@ -140,6 +145,7 @@ static void start_row(const mf_als_problem *p, group *g, int i)
     mf_als_prior(ridge, residual, p, row);
     for (int f = 0; f < width; f++) {
         residual[f] -= ridge[f] * x[f];
+        if (ridge[f] < DAMPING * p->gram_diagonal[f]) ridge[f] = DAMPING * p->gram_diagonal[f];
         diagonal[f] = ridge[f] + p->gram_diagonal[f];
     }
     add_entries(p, row, x, residual, diagonal);

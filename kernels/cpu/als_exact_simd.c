@@ -2,7 +2,7 @@
 #include "kernels/cpu/als_terms.h"
 
 /* A pivot below this share of its diagonal element is mostly rounding error: the dimension depends on the
- * earlier ones, and is left at zero. */
+ * earlier ones. */
 static const float DEPENDENT = 4e-6F;
 
 enum { AHEAD = 8 }; /* entries, for prefetching */
@@ -72,8 +72,9 @@ static inline void add_row(float *out, float times, const float *row, int first,
         MF_VECTOR_AT(out + f) += times * MF_VECTOR_AT(row + f);
 }
 
-/* Leaves U above the diagonal of `a`, zeros beside it, and the inverse of U's diagonal in `diagonal`. */
-static void factor(const equations *q, int n, int width)
+/* Leaves U above the diagonal of `a`, zeros beside it, and the inverse of U's diagonal in `diagonal`. An
+ * empty dimension is left at zero. False if one is dependent. */
+static bool factor(const equations *q, int n, int width)
 {
     mf_product earlier = {q->a, 1, (size_t)width, q->a, q->a, width, 0, -1};
     for (int i = 0; i < n; i++) {
@@ -84,11 +85,13 @@ static void factor(const equations *q, int n, int width)
         }
         for (int k = i - i % MF_TILE_ROWS; k < i; k++)
             add_row(row, -q->a[(size_t)k * width + i], q->a + (size_t)k * width, i, width);
-        bool dependent = row[i] <= DEPENDENT * q->diagonal[i] && isfinite(row[i]);
-        float inverse = q->diagonal[i] = dependent ? 0 : 1 / sqrtf(row[i]);
+        bool empty = q->diagonal[i] == 0;
+        if (!empty && row[i] <= DEPENDENT * q->diagonal[i] && isfinite(row[i])) return false;
+        float inverse = q->diagonal[i] = empty ? 0 : 1 / sqrtf(row[i]);
         for (int f = i / MF_LANES * MF_LANES; f < width; f += MF_LANES) MF_VECTOR_AT(row + f) *= inverse;
         for (int f = i / MF_LANES * MF_LANES; f <= i; f++) row[f] = 0;
     }
+    return true;
 }
 
 /* Replaces b by the solution. */
@@ -105,6 +108,17 @@ static void substitute(const equations *q, int n, int width)
     }
 }
 
+/* CG, until it settles, leaves what the entries do not determine as it is. Any solution that U offers would
+ * set that afresh, and the factors would grow with each epoch. */
+static void solve_singular(const mf_als_problem *p, int32_t row, float *scratch)
+{
+    mf_als_half half = *p->half;
+    mf_als_problem iterated = *p;
+    half.cg_steps = 10 * (p->rank + 1);
+    iterated.half = &half;
+    MF_SIMD(mf_als_solve_cg)(&iterated, row, row + 1, scratch);
+}
+
 void MF_SIMD(mf_als_solve_exact)(const mf_als_problem *p, int32_t first, int32_t end, float *scratch)
 {
     size_t width = (size_t)p->width, chunk = MF_ALS_CHUNK * width;
@@ -116,7 +130,10 @@ void MF_SIMD(mf_als_solve_exact)(const mf_als_problem *p, int32_t first, int32_t
     for (int32_t row = first; row < end; row++) {
         if (p->entries->indptr[row + 1] == p->entries->indptr[row]) continue;
         form(p, &q, row);
-        factor(&q, p->rank + p->job->biases, p->width);
+        if (!factor(&q, p->rank + p->job->biases, p->width)) {
+            solve_singular(p, row, q.a + width * width);
+            continue;
+        }
         substitute(&q, p->rank + p->job->biases, p->width);
         mf_als_store(p, row, q.b);
     }

@@ -386,11 +386,19 @@ def test_a_rank_one_matrix_is_fitted_without_a_ridge_for_200_iterations(convert,
 
 @on_both
 @pytest.mark.parametrize("flags", [flags for flags in SOLVERS if flags[0] != "bayes"], ids=" ".join)
-def test_lambda_0_with_fewer_entries_than_factors(convert, train, flags):
-    matrix = convert("a.mf", planted(users=40, items=30, share=0.1)).sparse().tocoo()
+@pytest.mark.parametrize("seed", [1, 2])
+def test_lambda_0_with_fewer_entries_than_factors(convert, train, flags, seed):
+    matrix = convert("a.mf", planted(seed, users=40, items=30, share=0.1)).sparse().tocoo()
     model = train("a.mf", "--algo", *flags, "--lambda", 0, "-k", 40, "--epochs", 200, "--threads", 1)
     fitted = scores(model)[matrix.row, matrix.col]
-    np.testing.assert_allclose(fitted, 1 if flags[0] == "ials" else matrix.data, atol=0.5)
+    np.testing.assert_allclose(fitted, 1 if flags[0] == "ials" else matrix.data, atol=0.01)
+
+
+@on_both
+def test_many_steps_do_not_follow_the_rounding_of_a_singular_gram_matrix(convert, train):
+    matrix = convert("a.mf", planted(users=40, items=30, share=0.1)).sparse().tocoo()
+    model = train("a.mf", "--algo", "ials", "--lambda", 0, "-k", 128, "--cg-steps", 1000, "--epochs", 60)
+    np.testing.assert_allclose(scores(model), matrix.toarray() != 0, atol=0.2)
 
 
 @on_both
