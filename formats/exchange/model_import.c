@@ -80,12 +80,11 @@ static mf_status check_counts(const mf_model_side *side, int32_t rank, const cha
             bad = side->bias[row] != 0 || side->baseline_bias[row] != 0;
             for (int32_t d = 0; d < rank; d++) bad |= side->factors[(size_t)row * rank + d] != 0;
         }
-        mf_text id = mf_ids_get(&side->ids, row);
         if (bad)
-            return mf_fail(
-                err, MF_EDATA,
-                "%s '%.*s' has the count %lld; a row with factors or a bias needs one from 1 to %d", axis,
-                id.length < 64 ? (int)id.length : 64, id.bytes, (long long)side->counts[row], INT32_MAX);
+            return mf_fail(err, MF_EDATA,
+                           "%s '%s' has the count %lld; a row with factors or a bias needs one from 1 to %d",
+                           axis, mf_excerpt_of(mf_ids_get(&side->ids, row)).text,
+                           (long long)side->counts[row], INT32_MAX);
     }
     return MF_OK;
 }
