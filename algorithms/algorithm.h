@@ -104,7 +104,7 @@ struct mf_algorithm {
     bool weighs_likes;  /* a like comes with 1 plus its rating's excess as its value, and not with 1 */
     bool keeps_order;   /* it has no use for groups, and its users expect the rows in the input's order */
     bool uses_times;    /* otherwise its entries may come without them */
-    bool uses_features; /* while it trains, which only the CPU can */
+    bool uses_features; /* while it trains */
 
     const mf_option *options; /* in the order that a model records them */
     size_t settings_size;

@@ -6,7 +6,7 @@
 
 /* A standard normal by the Box-Muller transform, with series in place of log and sin so that a loop of them
  * is vectorised. The series are good to 1e-5. */
-static inline float mf_quick_normal(uint64_t key, uint32_t index)
+MF_INLINE float mf_quick_normal(uint64_t key, uint32_t index)
 {
     uint64_t bits = mf_random_mix(key + (index + (uint64_t)1) * 0x9e3779b97f4a7c15U);
     union {

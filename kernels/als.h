@@ -10,8 +10,7 @@
  * where y is 1 and R is the prior's precision alone: the row's ridge is for its factors. An implicit value v
  * gives w = |v| and, if v >= 0, c = 1 + w; a negative one is a confident zero, with c = 0.
  *
- * A back end that has `errors_by_day` also takes a half's `shifts`, which give each row its own prior mean,
- * and its `day_biases`, of which an entry's own is taken from t.
+ * A half's `shifts` give each row its own prior mean. Of its `day_biases`, an entry's own is taken from t.
  *
  * A row with no entries becomes zero. Results are the same bytes on every run and at any thread count. */
 #ifndef MF_KERNELS_ALS_H
@@ -25,12 +24,13 @@ typedef struct {
     const int64_t *indptr; /* [end - first + 1]; positions in the two arrays, which need not start at 0 */
     const int32_t *indices;
     const float *values;
-    const int32_t *days; /* a third such array: each entry's place among the days of all users; or NULL */
+    const int32_t *days; /* a third such array: as the job's days; or NULL */
 } mf_als_share;
 
 /* Everything named here must outlive the solver. */
 typedef struct {
     const mf_matrix *ratings; /* CSR; the back end builds the other orientation itself */
+    const int32_t *days;      /* for each of its entries, the place among the days of all users; or NULL */
     bool implicit;
     bool biases;            /* explicit only; without it the biases stay as they are, and still count in t */
     float mean, scale;      /* explicit: see above. Implicit: v = value / scale */
@@ -40,9 +40,16 @@ typedef struct {
     mf_pairs valid;         /* what `score` scores; may be empty */
     mf_precision precision; /* MF_FP16: y may be gathered in fp16, sums are fp32. MF_FP32: fp32 throughout */
     /* [2] by side, or NULL for all the rows. With shares, `ratings` is not read, and the model's counts stay
-     * those of the whole data. The items' share is read only if they are solved. */
+     * those of the whole data. The items' share is read only if mf_als_reads_columns. */
     const mf_als_share *shares;
+    /* What the blocks of the rated sets will take of the device, if kernels/gibbs.h is to sum those; or 0. */
+    size_t sets_bytes;
 } mf_als_job;
+
+static inline bool mf_als_reads_columns(const mf_als_job *job)
+{
+    return job->solves[MF_ITEM_SIDE] || job->sets_bytes;
+}
 
 /* One half of an iteration. */
 typedef struct {
@@ -55,9 +62,9 @@ typedef struct {
      * any equivalent way. The noise is named by (key, row, other row or dimension). */
     bool draws;
     uint64_t key;
-    const float *shifts; /* rank + 1 floats for each row, which are added to `mean`; or NULL */
+    const float *shifts; /* on the device: rank + 1 floats for each row, which are added to `mean`; or NULL */
     int32_t shift_stride;
-    const float *day_biases; /* for shares that have days; or NULL */
+    const float *day_biases; /* on the device, for entries that have days; or NULL */
 } mf_als_half;
 
 /* What Gibbs sampling needs of the present state, summed in a fixed order. */
@@ -90,10 +97,6 @@ typedef struct {
     mf_status (*write_rows)(mf_als_solver *s, mf_side side, bool kept, int32_t first, int32_t end,
                             const float *factors, const float *bias, mf_error *err);
     void (*end)(mf_als_solver *s);
-    /* As `squared_error`, but that the entries' day biases are taken from t too. It also sets by_day, for the
-     * days of the share's users, to the sum of those errors. NULL on a back end that lacks it. */
-    mf_status (*errors_by_day)(mf_als_solver *s, const float *day_biases, double *by_user, float *by_day,
-                               mf_error *err);
 } mf_als_operations;
 
 #endif

@@ -5,12 +5,13 @@
 
 #include "kernels/als.h"
 #include "kernels/blocks.h"
+#include "kernels/gibbs.h"
 #include "kernels/neighbours.h"
 #include "kernels/nmf.h"
 #include "kernels/sgd.h"
 #include "kernels/top.h"
 
-enum { MF_BACKEND_ABI = 2, MF_DEVICE_NAME_SIZE = 128 };
+enum { MF_BACKEND_ABI = 3, MF_DEVICE_NAME_SIZE = 128 };
 
 /* One axis of `group`. Rows go by ascending count, equal counts in their old order. A group closes once it
  * has ceil(rows / wanted) members, but never between equal counts. */
@@ -52,6 +53,7 @@ typedef struct {
     /* Training, one table for each family of algorithms. */
     const mf_sgd_operations *sgd;
     const mf_als_operations *als;
+    const mf_gibbs_operations *gibbs;
     const mf_nmf_operations *(*nmf)(const mf_device *dev, mf_precision precision);
 
     const mf_block_operations *blocks;

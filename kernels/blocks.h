@@ -94,6 +94,10 @@ typedef struct {
 
     mf_status (*make)(mf_blocks *session, mf_block *out, int64_t rows, int32_t columns,
                       mf_error *err); /* zeroed */
+    /* The same for a block that is mostly read in order. A GPU without room leaves it in the host's memory.
+     */
+    mf_status (*make_anywhere)(mf_blocks *session, mf_block *out, int64_t rows, int32_t columns,
+                               mf_error *err);
     /* The host's rows are `stride` floats apart. */
     mf_status (*write)(mf_blocks *session, mf_block to, const float *from, int64_t stride, mf_error *err);
     mf_status (*read)(mf_blocks *session, float *to, int64_t stride, mf_block from, mf_error *err);

@@ -18,28 +18,28 @@ typedef struct {
     mf_rounding rounding;
     float lambda;
     uint64_t seed;
-    mf_loss loss;   /* only the CPU has others than the squared one */
+    mf_loss loss;
     float yes;      /* logistic: the value of a yes. The mean and the scale are then those of the log-odds */
     float first_lr; /* for mf_sgd_row_lr */
 } mf_sgd_job;
 
 /* Under the logistic loss, the factors of a row with few entries take their steps by a slower clock. A yes or
  * a no says little, and such a row would otherwise stop before it has left its start. */
-static inline float mf_sgd_row_pace(int64_t count)
+MF_INLINE float mf_sgd_row_pace(float count)
 {
     const float full_pace_from = 40;
-    float share = fminf(1, (float)count / full_pace_from);
+    float share = fminf(1, count / full_pace_from);
     return share * sqrtf(share);
 }
 
 /* `lr` is the epoch's. */
-static inline float mf_sgd_row_lr(float first_lr, float lr, float pace)
+MF_INLINE float mf_sgd_row_lr(float first_lr, float lr, float pace)
 {
     return first_lr / (1 + (first_lr / lr - 1) * pace);
 }
 
 /* What an entry is fitted to: its standardised value, or 1 for a yes and 0 for a no. */
-static inline float mf_sgd_target(const mf_sgd_job *job, float value)
+MF_INLINE float mf_sgd_target(const mf_sgd_job *job, float value)
 {
     return job->loss == MF_LOSS_LOGISTIC ? (float)(value == job->yes) : (value - job->mean) / job->scale;
 }

@@ -25,7 +25,7 @@ static const mf_option options[] = {
     {0},
 };
 
-enum { BURN_IN = 20, MOST_SWEEPS = 300, GPU_SWEEPS = 120 };
+enum { BURN_IN = 20, MOST_SWEEPS = 300, USUAL_SWEEPS = 120 };
 enum { FOR_SWEEPS = 2, FOR_COMPONENTS };            /* the seed's streams */
 enum { FOR_ROWS, FOR_PRIORS, FOR_NOISE, FOR_DAYS }; /* a sweep's streams */
 
@@ -51,15 +51,15 @@ typedef struct {
     bool has_ended, is_settled; /* the last sweep has run; the model holds the result */
 } bayes_state;
 
-/* The features and the days need operations that a back end may lack. The chain then does without them. */
+/* With a fixed side, the chain does without the features and the days. */
 static mf_status begin_solver(bayes_state *b, const mf_fit *fit, mf_error *err)
 {
     mf_alternating *a = &b->alternating;
     MF_TRY(mf_alternating_prepare(a, fit, MF_START_DEVIATION * sqrt(fit->model->rank), err));
     a->overflow_remedy = MF_BAYES_OVERFLOW_REMEDY;
-    a->wants_shares = b->block && a->operations->errors_by_day;
-    if (a->wants_shares && a->job.biases) MF_TRY(mf_days_begin(&b->days, fit, err));
-    a->days = b->days.of_entries;
+    if (b->block) MF_TRY(mf_rated_sets_prepare(&a->job, fit->compute, err));
+    if (b->block && a->job.biases) MF_TRY(mf_days_begin(&b->days, fit, err));
+    a->job.days = b->days.of_entries;
     return mf_alternating_begin(a, fit, err);
 }
 
@@ -93,7 +93,7 @@ static mf_status draw_side(bayes_state *b, mf_side side, uint64_t sweep_key, boo
                         .tau = (float)b->tau,
                         .draws = true,
                         .key = mf_random(mf_random(sweep_key, FOR_ROWS), side),
-                        .day_biases = b->days.biases};
+                        .day_biases = b->days.device.biases};
     MF_TRY(mf_prior_draw(&b->priors[side], &half, mf_random(mf_random(sweep_key, FOR_PRIORS), side), is_first,
                          err));
     return mf_alternating_solve(&b->alternating, half, err);
@@ -106,7 +106,7 @@ static mf_status draw_noise(bayes_state *b, uint64_t key, mf_epoch_record *recor
     size_t size = a->job.model->users.ids.count * sizeof *b->errors;
     memset(b->errors, 0, size);
     MF_TRY(b->days.count
-               ? a->operations->errors_by_day(a->solver, b->days.biases, b->errors, b->days.errors, err)
+               ? b->compute->backend->gibbs->errors_by_day(a->solver, &b->days.device, b->errors, err)
                : a->operations->squared_error(a->solver, b->errors, err));
     MF_TRY(mf_cluster_merge(a->cluster, b->errors, size, err));
     for (int32_t user = 0; user < a->job.model->users.ids.count; user++) squares += b->errors[user];
@@ -181,8 +181,8 @@ static mf_status add_sweep(bayes_state *b, mf_error *err)
     double weight = 1.0 / ++b->n_kept;
     if (b->block && b->n_merged == 0) record_priors(b, weight);
     MF_TRY(a->operations->keep(a->solver, (float)weight, err));
-    mf_days_keep(&b->days, 1.0 / (b->n_merged + b->n_kept));
-    int64_t block = b->priors[0].shifts.at ? mf_min(b->block, LONGEST_BLOCK_WITH_SETS) : b->block;
+    MF_TRY(mf_days_keep(&b->days, 1.0 / (b->n_merged + b->n_kept), err));
+    int64_t block = b->priors[0].sets.shifts.at ? mf_min(b->block, LONGEST_BLOCK_WITH_SETS) : b->block;
     bool ends_block = b->has_ended ? b->n_merged > 0 : b->n_kept == block;
     return ends_block ? merge_block(b, err) : MF_OK;
 }
@@ -195,9 +195,9 @@ static mf_status check_settled(bayes_state *b, mf_epoch_record *record, mf_error
     int32_t n = b->n_merged ? b->n_merged : b->n_kept;
     if (!mf_settling_is_due(&b->settling, n)) return MF_OK;
     if (!b->n_merged) MF_TRY(a->operations->fetch(a->solver, true, err));
-    MF_TRY(mf_settling_look(&record->has_settled, &b->settling, b->n_merged ? &b->merged : a->job.model,
-                            &b->days, n, b->tau, b->compute, err));
-    b->has_ended = record->has_settled;
+    MF_TRY(mf_days_fetch(&b->days, err));
+    b->has_ended = record->has_settled =
+        mf_settling_look(&b->settling, b->n_merged ? &b->merged : a->job.model, &b->days, n, b->tau);
     return MF_OK;
 }
 
@@ -209,8 +209,7 @@ static mf_status step(void *state, mf_epoch_record *record, mf_error *err)
     MF_TRY(draw_side(b, MF_USER_SIDE, key, record->epoch == 1, err));
     MF_TRY(draw_side(b, MF_ITEM_SIDE, key, record->epoch == 1, err));
     MF_TRY(draw_noise(b, mf_random(key, FOR_NOISE), record, err));
-    if (b->days.count)
-        MF_TRY(mf_days_draw(&b->days, b->tau, mf_random(key, FOR_DAYS), b->alternating.cluster, err));
+    if (b->days.count) MF_TRY(mf_days_draw(&b->days, &b->alternating, b->tau, mf_random(key, FOR_DAYS), err));
     b->has_ended = record->epoch == s->epochs;
     if (record->epoch > mf_min(BURN_IN, s->epochs / 2)) MF_TRY(add_sweep(b, err));
     return s->may_settle && !b->has_ended ? check_settled(b, record, err) : MF_OK;
@@ -234,6 +233,7 @@ static mf_status finish(void *state, mf_error *err)
         model->mean = (float)(model->mean + model->scale * shift);
     }
     MF_TRY(mf_alternating_restore(a, err));
+    MF_TRY(mf_days_fetch(&b->days, err));
     return mf_days_store(&b->days, model, a->job.ratings, a->cluster, err);
 }
 
@@ -247,6 +247,7 @@ static mf_status score(void *state, float *scores, mf_error *err)
         MF_TRY(finish(state, err));
         return mf_score_pairs(scores, compute, job->model, &job->valid, err);
     }
+    MF_TRY(mf_days_fetch(&b->days, err));
     mf_factor_model days = {.users.days = b->days.table};
     if (b->n_merged + b->n_kept == 0) days.users.days.values = b->days.biases;
     MF_TRY(b->n_merged ? mf_score_pairs(scores, compute, &b->merged, &job->valid, err)
@@ -279,23 +280,23 @@ static void transfer_side(bayes_state *b, mf_snapshot *s, mf_side side)
                      merged->bias);
 }
 
-/* A chain that began without features and days, on a GPU or in an earlier release, goes on without them. */
-static void transfer_features(bayes_state *b, mf_snapshot *s)
+/* A chain that began without features and days, in release 1.0, goes on without them. */
+static mf_status transfer_features(bayes_state *b, mf_snapshot *s, mf_error *err)
 {
     static const char key[] = "bayes.has_features";
     bool has_features =
-        b->priors[0].shifts.at && (!mf_snapshot_restores(s) || mf_container_text(s->from, key));
+        b->priors[0].sets.shifts.at && (!mf_snapshot_restores(s) || mf_container_text(s->from, key));
     if (has_features) mf_snapshot_flag(s, key, &has_features);
     if (!has_features) {
         mf_prior_drop_features(&b->priors[MF_USER_SIDE]);
         mf_prior_drop_features(&b->priors[MF_ITEM_SIDE]);
         mf_days_end(&b->days);
-        return;
+        return MF_OK;
     }
-    mf_prior_transfer(&b->priors[MF_USER_SIDE], s);
-    mf_prior_transfer(&b->priors[MF_ITEM_SIDE], s);
-    mf_days_transfer(&b->days, s);
     mf_settling_transfer(&b->settling, s);
+    MF_TRY(mf_prior_transfer(&b->priors[MF_USER_SIDE], s, err));
+    MF_TRY(mf_prior_transfer(&b->priors[MF_ITEM_SIDE], s, err));
+    return mf_days_transfer(&b->days, s, err);
 }
 
 static mf_status transfer(void *state, mf_snapshot *s, bool has_kept, mf_error *err)
@@ -311,7 +312,7 @@ static mf_status transfer(void *state, mf_snapshot *s, bool has_kept, mf_error *
         MF_TRY(mf_factors_alloc(&b->merged, &model->users.ids, &model->items.ids, model->rank, err));
     transfer_side(b, s, MF_USER_SIDE);
     transfer_side(b, s, MF_ITEM_SIDE);
-    transfer_features(b, s);
+    MF_TRY(transfer_features(b, s, err));
     return mf_alternating_transfer(state, s, b->n_kept > 0, err);
 }
 
@@ -329,13 +330,13 @@ static void set_defaults(const mf_fit *fit)
 {
     mf_settings *s = fit->settings;
     mf_alternating_defaults(fit, false);
-    s->may_settle = s->epochs < 0 && !fit->compute->is_gpu;
-    if (s->epochs < 0) s->epochs = s->may_settle ? MOST_SWEEPS : GPU_SWEEPS;
+    s->may_settle = s->epochs < 0;
+    if (s->may_settle) s->epochs = MOST_SWEEPS;
 }
 
 static double core_seconds(const mf_matrix *ratings, const mf_settings *s)
 {
-    return 1.5 * mf_alternating_core_seconds(ratings, s, GPU_SWEEPS);
+    return 1.5 * mf_alternating_core_seconds(ratings, s, USUAL_SWEEPS);
 }
 
 /* An exported model has lost its priors, and a few new rows could not estimate them. */

@@ -6,10 +6,11 @@
 
 #include "algorithms/common/alternating.h"
 
-/* Fills the columns of `out`, a block of the CPU with a row for each of the side's. Over the rows that are
- * not cold, they sum to 0 and are orthonormal. `strengths` gets their squared singular values; where the sets
- * have no more components, both are zero. `a` has shares. */
+/* Fills the columns of `out`, a block with a row for each of the side's. Over the rows that are not cold,
+ * they sum to 0 and are orthonormal. `strengths` gets their squared singular values; where the sets have no
+ * more components, both are zero. The solver has begun, with room for the sets. */
 MF_MUST_USE mf_status mf_find_components(mf_block out, double *strengths, const mf_alternating *a,
-                                         mf_side side, const mf_compute *cpu, uint64_t key, mf_error *err);
+                                         mf_side side, const mf_compute *compute, uint64_t key,
+                                         mf_error *err);
 
 #endif

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "algorithms/bayes/draws.h"
-#include "base/quick_normal.h"
 #include "base/sort.h"
 
 static const double TYPICAL_VARIANCE = 0.01;
@@ -65,7 +64,7 @@ static mf_status fill_table(mf_days *d, const int64_t *indptr, const mf_fit *fit
     return mf_cluster_merge(fit->cluster, d->sizes, merged_size(d), err);
 }
 
-mf_status mf_days_begin(mf_days *out, const mf_fit *fit, mf_error *err)
+static mf_status find_days(mf_days *out, const mf_fit *fit, mf_error *err)
 {
     const mf_matrix *m = fit->ratings;
     if (!m->times) return MF_OK;
@@ -75,7 +74,7 @@ mf_status mf_days_begin(mf_days *out, const mf_fit *fit, mf_error *err)
     MF_TRY(rank_days(out, indptr + 1, m, err));
     MF_TRY(mf_cluster_add(fit->cluster, indptr + 1, (size_t)m->users.count, err));
     for (int32_t user = 0; user < m->users.count; user++) indptr[user + 1] += indptr[user];
-    if (indptr[m->users.count] > INT32_MAX)
+    if (indptr[m->users.count] > INT32_MAX - MF_BLOCK_ALIGNMENT)
         return mf_fail(err, MF_EDATA,
                        "the users have over 2^31 days with entries; convert the data with --times none");
     out->count = (int32_t)indptr[m->users.count];
@@ -83,58 +82,86 @@ mf_status mf_days_begin(mf_days *out, const mf_fit *fit, mf_error *err)
     return fill_table(out, indptr, fit, err);
 }
 
+static mf_block as_block(const mf_days *d, float *array)
+{
+    return (mf_block){array, 1, d->count, (int32_t)mf_round_up(d->count, MF_BLOCK_ALIGNMENT)};
+}
+
+static mf_status send(const mf_days *d, float *to, const float *from, mf_error *err)
+{
+    return d->backend->blocks->write(d->session, as_block(d, to), from, d->count, err);
+}
+
+static mf_status bring(const mf_days *d, float *to, float *from, mf_error *err)
+{
+    return d->backend->blocks->read(d->session, to, d->count, as_block(d, from), err);
+}
+
+mf_status mf_days_begin(mf_days *out, const mf_fit *fit, mf_error *err)
+{
+    mf_block all;
+    MF_TRY(find_days(out, fit, err));
+    if (!out->count) return MF_OK;
+    out->backend = fit->compute->backend;
+    MF_TRY(out->backend->blocks->begin(fit->compute->device, &out->session, err));
+    MF_TRY(out->backend->blocks->make_anywhere(out->session, &all, 4, out->count, err));
+    size_t n = (size_t)all.stride;
+    out->device = (mf_day_arrays){out->count, all.at, all.at + n, all.at + 2 * n, all.at + 3 * n};
+    for (int32_t day = 0; day < out->count; day++) out->errors[day] = (float)out->sizes[day];
+    return send(out, out->device.sizes, out->errors, err);
+}
+
 void mf_days_end(mf_days *days)
 {
+    if (days->backend) days->backend->blocks->end(days->session);
     mf_pool_free(&days->pool);
     *days = (mf_days){0};
 }
 
-static mf_evidence gather_evidence(const mf_days *d, double tau)
+static mf_status merge_errors(const mf_days *d, mf_cluster *cluster, mf_error *err)
 {
-    mf_evidence e = {.n_weights = d->count};
-    for (int32_t day = 0; day < d->count; day++) {
-        double bias = d->biases[day];
-        e.weight_squares += bias * bias;
-        e.effect_squares += tau * d->sizes[day] * bias * bias;
-        e.effect_residuals += tau * bias * d->errors[day];
-    }
-    return e;
+    MF_TRY(bring(d, d->errors, d->device.errors, err));
+    MF_TRY(mf_cluster_merge(cluster, d->errors, merged_size(d), err));
+    return send(d, d->device.errors, d->errors, err);
 }
 
 /* The biases start at zero, which says nothing about their variance. They are drawn afresh, so they need not
  * grow with it. */
-mf_status mf_days_draw(mf_days *d, double tau, uint64_t key, mf_cluster *cluster, mf_error *err)
+mf_status mf_days_draw(mf_days *d, const mf_alternating *a, double tau, uint64_t key, mf_error *err)
 {
-    MF_TRY(mf_cluster_merge(cluster, d->errors, merged_size(d), err));
-    mf_evidence evidence = gather_evidence(d, tau);
-    if (evidence.weight_squares > 0)
-        mf_redraw_variance(&d->variance, mf_random(key, 0), TYPICAL_VARIANCE, &evidence);
-    uint64_t noise = mf_random(key, 1);
-#pragma omp parallel for if (d->count > 1 << 16)
-    for (int32_t day = 0; day < d->count; day++) {
-        double variance = 1 / (1 / d->variance + tau * d->sizes[day]);
-        double mean = variance * tau * (d->errors[day] + (double)d->sizes[day] * d->biases[day]);
-        d->biases[day] = (float)(mean + sqrt(variance) * mf_quick_normal(noise, (uint32_t)day));
-        d->errors[day] = 0;
-    }
-    return MF_OK;
+    mf_day_sums sums;
+    if (a->cluster) MF_TRY(merge_errors(d, a->cluster, err));
+    MF_TRY(d->backend->gibbs->sum_days(a->solver, &d->device, &sums, err));
+    mf_evidence evidence = {d->count, sums.squares, tau * sums.effects, tau * sums.products};
+    if (sums.squares > 0) mf_redraw_variance(&d->variance, mf_random(key, 0), TYPICAL_VARIANCE, &evidence);
+    return d->backend->gibbs->draw_days(&d->device, &(mf_day_draw){1 / d->variance, tau, mf_random(key, 1)},
+                                        err);
 }
 
-void mf_days_keep(mf_days *d, double weight)
+mf_status mf_days_keep(mf_days *d, double weight, mf_error *err)
 {
     d->kept_variance += weight * (d->variance - d->kept_variance);
-#pragma omp parallel for if (d->count > 1 << 18)
-    for (int32_t day = 0; day < d->count; day++)
-        d->kept[day] += (float)weight * (d->biases[day] - d->kept[day]);
+    return d->count ? d->backend->gibbs->keep_days(&d->device, (float)weight, err) : MF_OK;
 }
 
-void mf_days_transfer(mf_days *d, mf_snapshot *s)
+mf_status mf_days_fetch(mf_days *d, mf_error *err)
 {
-    if (!d->count) return;
+    if (!d->count) return MF_OK;
+    MF_TRY(bring(d, d->biases, d->device.biases, err));
+    return bring(d, d->kept, d->device.kept, err);
+}
+
+mf_status mf_days_transfer(mf_days *d, mf_snapshot *s, mf_error *err)
+{
+    if (!d->count) return MF_OK;
+    MF_TRY(mf_days_fetch(d, err));
     mf_snapshot_real(s, "bayes.day_variance", &d->variance);
     mf_snapshot_real(s, "bayes.kept_day_variance", &d->kept_variance);
     mf_snapshot_held(s, "present.day_biases", MF_F32, d->count, 0, d->biases);
     mf_snapshot_held(s, "kept.day_biases", MF_F32, d->count, 0, d->kept);
+    if (!mf_snapshot_restores(s)) return MF_OK;
+    MF_TRY(send(d, d->device.biases, d->biases, err));
+    return send(d, d->device.kept, d->kept, err);
 }
 
 double mf_days_mean(const mf_days *d, int32_t user)
@@ -207,7 +234,7 @@ static void sum_errors(mf_days *d, const mf_factor_model *model, const mf_matrix
 static mf_status fit_days(mf_days *d, const mf_fit *fit, const mf_factor_model *model, mf_error *err)
 {
     double tau = model->noise_precision;
-    MF_TRY(mf_days_begin(d, fit, err));
+    MF_TRY(find_days(d, fit, err));
     sum_errors(d, model, fit->ratings);
     MF_TRY(mf_cluster_merge(fit->cluster, d->errors, merged_size(d), err));
     for (int32_t day = 0; day < d->count; day++)

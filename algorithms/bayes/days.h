@@ -4,7 +4,7 @@
 #ifndef MF_ALGORITHMS_BAYES_DAYS_H
 #define MF_ALGORITHMS_BAYES_DAYS_H
 
-#include "algorithms/algorithm.h"
+#include "algorithms/common/alternating.h"
 
 /* Every process holds the days of all users. */
 typedef struct {
@@ -12,27 +12,35 @@ typedef struct {
     mf_sparse_rows table; /* users x days; its values are `kept` */
     int32_t *of_entries;  /* for each entry of this process, its day's place in the table */
     int32_t *sizes;       /* [count] the entries of each day */
-    float *errors;        /* [count] the sums of their errors, for the caller to fill */
+    float *errors;        /* [count] the sums of their errors */
     float *biases, *kept; /* [count] the present draw, and the mean of those that were kept */
+    /* A chain works on the device's arrays. The host's have what mf_days_fetch last brought. */
+    mf_day_arrays device;
+    const mf_backend *backend;
+    mf_blocks *session;
     double variance, kept_variance;
     mf_pool pool;
 } mf_days;
 
+/* For a chain. The caller ends it even if this fails. */
 MF_MUST_USE mf_status mf_days_begin(mf_days *out, const mf_fit *fit, mf_error *err);
 void mf_days_end(mf_days *days);
 
-/* Draws the variance and the biases. `errors` has those of the present biases, for the days of this process,
- * and is otherwise zero; `tau` is the noise's precision. */
-MF_MUST_USE mf_status mf_days_draw(mf_days *days, double tau, uint64_t key, mf_cluster *cluster,
+/* Draws the variance and the biases. The device has the errors of the present biases, for the days of this
+ * process; `tau` is the noise's precision. */
+MF_MUST_USE mf_status mf_days_draw(mf_days *days, const mf_alternating *a, double tau, uint64_t key,
                                    mf_error *err);
 
 /* kept += weight (present - kept). */
-void mf_days_keep(mf_days *days, double weight);
+MF_MUST_USE mf_status mf_days_keep(mf_days *days, double weight, mf_error *err);
+
+/* Brings the present and the kept biases to the host. */
+MF_MUST_USE mf_status mf_days_fetch(mf_days *days, mf_error *err);
 
 /* The mean over a user's entries of their kept biases; 0 without days. */
 double mf_days_mean(const mf_days *days, int32_t user);
 
-void mf_days_transfer(mf_days *days, mf_snapshot *s);
+MF_MUST_USE mf_status mf_days_transfer(mf_days *days, mf_snapshot *s, mf_error *err);
 
 /* Gives the kept days to a model that is in the input's units. Each user's own bias takes over the mean of
  * theirs, so that a pair without a time is scored as on the user's average day. */

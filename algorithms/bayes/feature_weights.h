@@ -24,6 +24,7 @@ typedef struct {
 MF_MUST_USE mf_status mf_feature_weights_begin(mf_feature_weights *out, const mf_features *features,
                                                const mf_factor_side *side, int32_t rank, mf_error *err);
 
+/* The residuals are on the host. */
 void mf_feature_weights_draw(mf_feature_weights *w, const mf_residuals *r);
 
 void mf_feature_weights_transfer(mf_feature_weights *w, mf_snapshot *s, mf_side side);

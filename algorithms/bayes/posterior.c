@@ -17,6 +17,7 @@ typedef struct {
     mf_als_half half;
     mf_factor_side *solved, *fixed;
     const float *fixed_centre; /* NULL without biases: then nothing was moved */
+    mf_rated_sets sets;
     float zeros[MF_MAX_RANK + 1], precision[MF_MAX_RANK + 1];
 } posterior_state;
 
@@ -73,9 +74,8 @@ static mf_status add_uncertainty(posterior_state *p, const mf_fit *fit, mf_error
     return sum_over_entries(p, variances, fit, err);
 }
 
-static mf_status begin(void *state, const mf_fit *fit, mf_error *err)
+static mf_status prepare(posterior_state *p, const mf_fit *fit, mf_error *err)
 {
-    posterior_state *p = state;
     mf_factor_model *model = fit->model;
     bool users = fit->settings->update == MF_UPDATE_USERS;
     bool no_biases = ((const mf_alternating_settings *)fit->settings)->no_biases;
@@ -97,7 +97,13 @@ static mf_status begin(void *state, const mf_fit *fit, mf_error *err)
         p->fixed_centre = p->fixed->prior + model->rank + 1;
         mf_shift_factors(p->fixed, p->fixed_centre, 1, model->rank);
     }
-    MF_TRY(add_uncertainty(p, fit, err));
+    return add_uncertainty(p, fit, err);
+}
+
+static mf_status begin(void *state, const mf_fit *fit, mf_error *err)
+{
+    posterior_state *p = state;
+    MF_TRY(prepare(p, fit, err));
     return mf_alternating_begin(&p->alternating, fit, err);
 }
 
@@ -127,32 +133,24 @@ static void narrow_prior(posterior_state *p, mf_block weights)
     p->half.precision = p->precision;
 }
 
-static mf_status project_rows(posterior_state *p, mf_alternating *both, mf_rated_sets *sets, mf_error *err)
-{
-    const mf_fit *fit = p->fit;
-    mf_block shifts = mf_block_new(&p->alternating.pool, p->solved->ids.count, fit->model->rank + 1);
-    MF_TRY(mf_pool_check(&p->alternating.pool, err));
-    MF_TRY(mf_shares_make(&both->shares, &both->job, NULL, mf_alternating_row_cost(fit->settings),
-                          fit->cluster, err));
-    MF_TRY(mf_rated_sets_begin(sets, both, p->half.side, fit->compute, (uint64_t)fit->settings->seed, err));
-    list_rows(shifts, p);
-    MF_TRY(sets->operations->cross_product(sets->session, sets->weights, sets->components, shifts, err));
-    narrow_prior(p, sets->weights);
-    p->half.shifts = shifts.at;
-    p->half.shift_stride = shifts.stride;
-    return sets->operations->product(sets->session, shifts, sets->components, sets->weights, false, err);
-}
-
-mf_status mf_posterior_use_sets(void *state, mf_error *err)
+mf_status mf_posterior_begin_with_sets(void *state, const mf_fit *fit, mf_error *err)
 {
     posterior_state *p = state;
-    mf_alternating both = {.job = {p->fit->ratings, .model = p->fit->model, .solves = {true, true}},
-                           .cluster = p->fit->cluster};
-    mf_rated_sets sets = {0};
-    mf_status status = project_rows(p, &both, &sets, err);
-    mf_rated_sets_end(&sets);
-    mf_shares_free(&both.shares);
-    return status;
+    mf_alternating *a = &p->alternating;
+    mf_rated_sets *sets = &p->sets;
+    MF_TRY(prepare(p, fit, err));
+    MF_TRY(mf_rated_sets_prepare(&a->job, fit->compute, err));
+    MF_TRY(mf_alternating_begin(a, fit, err));
+    MF_TRY(mf_rated_sets_begin(sets, a, p->half.side, fit->compute, (uint64_t)fit->settings->seed, err));
+    mf_block rows = mf_block_new(&a->pool, p->solved->ids.count, fit->model->rank + 1);
+    MF_TRY(mf_pool_check(&a->pool, err));
+    list_rows(rows, p);
+    MF_TRY(sets->operations->write(sets->session, sets->shifts, rows.at, rows.stride, err));
+    MF_TRY(mf_rated_sets_project(sets, err));
+    narrow_prior(p, sets->weights);
+    p->half.shifts = sets->shifts.at;
+    p->half.shift_stride = sets->shifts.stride;
+    return MF_OK;
 }
 
 static mf_status step(void *state, mf_epoch_record *record, mf_error *err)
@@ -183,6 +181,12 @@ static mf_status finish(void *state, mf_error *err)
     return mf_days_fit(p->fit, &finished, err);
 }
 
+static void end(void *state)
+{
+    mf_rated_sets_end(&((posterior_state *)state)->sets);
+    mf_alternating_end(state);
+}
+
 static void set_defaults(const mf_fit *fit)
 {
     mf_alternating_defaults(fit, true);
@@ -207,5 +211,5 @@ const mf_algorithm mf_posterior = {
     .keep = mf_alternating_keep,
     .transfer = mf_alternating_transfer,
     .finish = finish,
-    .end = mf_alternating_end,
+    .end = end,
 };

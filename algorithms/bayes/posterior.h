@@ -8,9 +8,9 @@
 
 extern const mf_algorithm mf_posterior; /* only a method, for the settings of bayes */
 
-/* After `begin`, on the CPU, for entries that are all that the solved rows have: centres each row's prior on
- * what its rated set predicts, as the chain did. The weights are found again from the earlier rows. */
-MF_MUST_USE mf_status mf_posterior_use_sets(void *state, mf_error *err);
+/* In place of `begin`, for entries that are all that the solved rows have: centres each row's prior on what
+ * its rated set predicts, as the chain did. The weights are found again from the earlier rows. */
+MF_MUST_USE mf_status mf_posterior_begin_with_sets(void *state, const mf_fit *fit, mf_error *err);
 
 /* Gives `model` the priors and the noise precision of `init`. */
 MF_MUST_USE mf_status mf_copy_priors(mf_factor_model *model, const mf_factor_model *init, mf_error *err);

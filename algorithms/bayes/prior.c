@@ -4,7 +4,6 @@
 
 #include "algorithms/bayes/draws.h"
 
-enum { BLOCKS = 64 };                                  /* of rows, whose sums are added in order */
 enum { FOR_SETS = MF_DIMENSIONS, FOR_GIVEN, FOR_OWN }; /* the streams after those of the dimensions */
 
 static mf_factor_side *rows_of(const mf_prior *p)
@@ -18,14 +17,15 @@ mf_status mf_prior_begin(mf_prior *out, const mf_alternating *a, const mf_fit *f
     int32_t rank = fit->model->rank;
     out->alternating = a;
     out->side = side;
-    if (!a->wants_shares) return MF_OK;
-    out->shifts = mf_block_new(&out->pool, rows_of(out)->ids.count, rank + 1);
-    out->block_sums = MF_NEW(&out->pool, double, 2 * BLOCKS * (rank + 1));
-    MF_TRY(mf_pool_check(&out->pool, err));
+    out->gibbs = fit->compute->backend->gibbs;
+    if (!a->job.sets_bytes) return MF_OK;
     MF_TRY(mf_rated_sets_begin(&out->sets, a, side, fit->compute, key, err));
     if (!fit->init)
-        MF_TRY(mf_rated_sets_start(&out->sets, out->shifts, MF_START_DEVIATION * MF_START_DEVIATION,
+        MF_TRY(mf_rated_sets_start(&out->sets, MF_START_DEVIATION * MF_START_DEVIATION,
                                    mf_random(key, FOR_SETS), err));
+    bool copies = fit->compute->is_gpu && fit->features[side];
+    out->residuals = copies ? mf_block_new(&out->pool, rows_of(out)->ids.count, rank + 1) : out->sets.shifts;
+    MF_TRY(mf_pool_check(&out->pool, err));
     return mf_feature_weights_begin(&out->given, fit->features[side], rows_of(out), rank, err);
 }
 
@@ -35,7 +35,6 @@ void mf_prior_drop_features(mf_prior *p)
     mf_pool_free(&p->given.pool);
     mf_pool_free(&p->pool);
     p->given = (mf_feature_weights){0};
-    p->shifts = (mf_block){0};
 }
 
 /* A dimension that nothing needs keeps a variance of 2 rate / n. With few rows for the rank, those would
@@ -71,68 +70,33 @@ static void draw_normal(mf_normal *out, const mf_prior *p, const mf_als_moments 
     }
 }
 
-/* Replaces a row of the shifts by X - m - itself, which turns F B into the residuals, and those back. */
-static void reflect_row(const mf_prior *p, int64_t row)
+/* A weight depends on the one before it, so they are drawn on the host. */
+static mf_status draw_given(mf_prior *p, uint64_t key, mf_error *err)
 {
-    int32_t rank = p->shifts.columns - 1;
-    const float *x = rows_of(p)->factors + row * rank;
-    float *shift = p->shifts.at + row * p->shifts.stride;
-#pragma omp simd
-    for (int32_t f = 0; f < rank; f++) shift[f] = x[f] - p->own.mean[f] - shift[f];
-    shift[rank] = rows_of(p)->bias[row] - p->own.mean[rank] - shift[rank];
-}
-
-static void find_residuals(const mf_prior *p)
-{
-#pragma omp parallel for if (p->shifts.rows * p->shifts.columns > 1 << 16)
-    for (int64_t row = 0; row < p->shifts.rows; row++)
-        if (rows_of(p)->counts[row]) reflect_row(p, row);
-}
-
-static void restore_block(const mf_prior *p, int block, double *restrict sums, double *restrict squares)
-{
-    for (int32_t f = 0; f < p->shifts.columns; f++) sums[f] = squares[f] = 0;
-    for (int64_t row = p->shifts.rows * block / BLOCKS; row < p->shifts.rows * (block + 1) / BLOCKS; row++) {
-        const float *residuals = p->shifts.at + row * p->shifts.stride;
-        if (rows_of(p)->counts[row] == 0) continue;
-#pragma omp simd
-        for (int32_t f = 0; f < p->shifts.columns; f++) {
-            double x = residuals[f] + p->own.mean[f];
-            sums[f] += x;
-            squares[f] += x * x;
-        }
-        reflect_row(p, row);
-    }
+    const mf_rated_sets *sets = &p->sets;
+    mf_block host = p->residuals;
+    bool copies = host.at != sets->shifts.at;
+    if (copies) MF_TRY(sets->operations->read(sets->session, host.at, host.stride, sets->shifts, err));
+    mf_feature_weights_draw(&p->given, &(mf_residuals){host, p->own.precision, key});
+    return copies ? sets->operations->write(sets->session, sets->shifts, host.at, host.stride, err) : MF_OK;
 }
 
 /* Also takes the moments of X - F B. */
-static void restore_shifts(const mf_prior *p, const mf_als_moments *out)
-{
-    size_t n = (size_t)p->shifts.columns;
-    double *sums = p->block_sums, *squares = sums + BLOCKS * n;
-#pragma omp parallel for if (p->shifts.rows * n > 1 << 16)
-    for (int b = 0; b < BLOCKS; b++) restore_block(p, b, sums + b * n, squares + b * n);
-    for (size_t f = 0; f < n; f++) {
-        out->sums[f] = out->squares[f] = 0;
-        for (int b = 0; b < BLOCKS; b++) {
-            out->sums[f] += sums[b * n + f];
-            out->squares[f] += squares[b * n + f];
-        }
-    }
-}
-
 static mf_status draw_weights(mf_prior *p, const mf_als_moments *moments, uint64_t key, mf_error *err)
 {
-    const mf_alternating *a = p->alternating;
-    const mf_factor_side *rows = rows_of(p);
-    MF_TRY(a->operations->read_rows(a->solver, p->side, false, 0, rows->ids.count, rows->factors, rows->bias,
-                                    err));
-    find_residuals(p);
-    MF_TRY(mf_rated_sets_draw(&p->sets,
-                              &(mf_residuals){p->shifts, p->own.precision, mf_random(key, FOR_SETS)}, err));
-    mf_feature_weights_draw(&p->given,
-                            &(mf_residuals){p->shifts, p->own.precision, mf_random(key, FOR_GIVEN)});
-    restore_shifts(p, moments);
+    mf_als_solver *solver = p->alternating->solver;
+    mf_block rows = p->sets.shifts;
+    double n = mf_side_warm_rows(rows_of(p));
+    MF_TRY(p->gibbs->reflect(solver, p->side, rows, p->own.mean, NULL, err));
+    MF_TRY(
+        mf_rated_sets_draw(&p->sets, &(mf_residuals){rows, p->own.precision, mf_random(key, FOR_SETS)}, err));
+    MF_TRY(draw_given(p, mf_random(key, FOR_GIVEN), err));
+    MF_TRY(p->gibbs->reflect(solver, p->side, rows, p->own.mean, moments, err));
+    for (int32_t f = 0; f < rows.columns; f++) {
+        double mean = p->own.mean[f];
+        moments->squares[f] += mean * (2 * moments->sums[f] + n * mean);
+        moments->sums[f] += n * mean;
+    }
     return MF_OK;
 }
 
@@ -143,7 +107,7 @@ mf_status mf_prior_draw(mf_prior *p, mf_als_half *half, uint64_t key, bool is_fi
     mf_als_moments moments = {sums, squares};
     MF_TRY(a->operations->moments(a->solver, p->side, &moments, err));
     draw_normal(&p->overall, p, &moments, key, is_first);
-    if (p->shifts.at && !is_first) {
+    if (p->sets.shifts.at && !is_first) {
         MF_TRY(draw_weights(p, &moments, key, err));
         draw_normal(&p->own, p, &moments, mf_random(key, FOR_OWN), false);
     } else {
@@ -151,21 +115,18 @@ mf_status mf_prior_draw(mf_prior *p, mf_als_half *half, uint64_t key, bool is_fi
     }
     half->precision = p->own.precision;
     half->mean = p->own.mean;
-    half->shifts = p->shifts.at;
-    half->shift_stride = p->shifts.stride;
+    half->shifts = p->sets.shifts.at;
+    half->shift_stride = p->sets.shifts.stride;
     return MF_OK;
 }
 
 /* `overall` is not among the state, since each sweep draws it afresh. */
-void mf_prior_transfer(mf_prior *p, mf_snapshot *s)
+mf_status mf_prior_transfer(mf_prior *p, mf_snapshot *s, mf_error *err)
 {
-    if (!p->shifts.at) return;
-    mf_snapshot_held(s, mf_snapshot_name("own", p->side, "precision").text, MF_F32, p->shifts.columns, 0,
+    mf_snapshot_held(s, mf_snapshot_name("own", p->side, "precision").text, MF_F32, p->sets.shifts.columns, 0,
                      p->own.precision);
-    mf_snapshot_held(s, mf_snapshot_name("own", p->side, "mean").text, MF_F32, p->shifts.columns, 0,
+    mf_snapshot_held(s, mf_snapshot_name("own", p->side, "mean").text, MF_F32, p->sets.shifts.columns, 0,
                      p->own.mean);
-    mf_snapshot_held(s, mf_snapshot_name("own", p->side, "shifts").text, MF_F32, p->shifts.rows,
-                     p->shifts.stride, p->shifts.at);
-    mf_rated_sets_transfer(&p->sets, s, p->side);
     mf_feature_weights_transfer(&p->given, s, p->side);
+    return mf_rated_sets_transfer(&p->sets, s, p->side, err);
 }

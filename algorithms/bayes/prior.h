@@ -1,6 +1,6 @@
 /* The prior of one side's rows. In each dimension they are normal, with one precision, around m + F B: a mean
  * that all share, and weights times the row's features (Simm et al. 2015). The features are the rated sets,
- * and any that were given. A back end that takes no shifts gets m alone. */
+ * and any that were given. */
 #ifndef MF_ALGORITHMS_BAYES_PRIOR_H
 #define MF_ALGORITHMS_BAYES_PRIOR_H
 
@@ -20,24 +20,25 @@ typedef struct {
     mf_side side;
     mf_normal overall; /* of a row whose features are not known */
     mf_normal own;     /* of a row, less its shift */
-    mf_block shifts;   /* F B; without memory if there are no features */
-    mf_rated_sets sets;
+    const mf_gibbs_operations *gibbs;
+    mf_rated_sets
+        sets; /* its shifts have the given features' part too; without memory if there are no features */
     mf_feature_weights given;
-    double *block_sums;
+    mf_block residuals; /* where the given features need them: the shifts, or on a GPU the host's copy */
     mf_pool pool;
 } mf_prior;
 
-/* The solver has begun. If it has shares, and takes shifts, the prior has features. */
+/* The solver has begun. If its job has room for the rated sets, the prior has features. */
 MF_MUST_USE mf_status mf_prior_begin(mf_prior *out, const mf_alternating *a, const mf_fit *fit, mf_side side,
                                      uint64_t key, mf_error *err);
 
 /* Goes on without features, or ends. */
 void mf_prior_drop_features(mf_prior *p);
 
-/* Draws it from the solver's present rows, which pass through the model's arrays, and sets it in `half`. */
+/* Draws it from the solver's present rows, and sets it in `half`. */
 MF_MUST_USE mf_status mf_prior_draw(mf_prior *p, mf_als_half *half, uint64_t key, bool is_first,
                                     mf_error *err);
 
-void mf_prior_transfer(mf_prior *p, mf_snapshot *s);
+MF_MUST_USE mf_status mf_prior_transfer(mf_prior *p, mf_snapshot *s, mf_error *err);
 
 #endif

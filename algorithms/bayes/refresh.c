@@ -24,9 +24,7 @@ static mf_status run_posterior(const mf_fit *fit, mf_error *err)
     void *state = mf_pool_alloc(&fit->model->pool, 1, mf_posterior.state_size);
     MF_TRY(mf_pool_check(&fit->model->pool, err));
     mf_posterior.set_defaults(fit);
-    mf_status status = mf_posterior.begin(state, fit, err);
-    if (status == MF_OK && fit->compute->backend->als->errors_by_day)
-        status = mf_posterior_use_sets(state, err);
+    mf_status status = mf_posterior_begin_with_sets(state, fit, err);
     if (status == MF_OK) status = mf_posterior.step(state, NULL, err);
     if (status == MF_OK) status = mf_posterior.keep(state, err);
     if (status == MF_OK) status = mf_posterior.finish(state, err);

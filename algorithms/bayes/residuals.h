@@ -6,7 +6,7 @@
 #include "kernels/cpu/blocks/products.h"
 
 typedef struct {
-    /* X - m - F B in the host's memory, with a column for each factor and then the bias's. Cold rows are
+    /* X - m - F B, with a column for each factor and then the bias's. Cold rows are
      * zero. A draw of weights keeps it up to date. */
     mf_block rows;
     const float *precision; /* of each column of the residuals */

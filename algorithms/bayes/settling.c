@@ -30,24 +30,27 @@ bool mf_settling_is_due(const mf_settling *s, int32_t n_sweeps)
     return n_sweeps >= FIRST_LOOK && 3 * n_sweeps >= 4 * s->n_sweeps;
 }
 
-mf_status mf_settling_look(bool *has_settled, mf_settling *s, const mf_factor_model *mean,
-                           const mf_days *days, int32_t n_sweeps, double tau, const mf_compute *compute,
-                           mf_error *err)
+static float probe(const mf_factor_model *m, int64_t user, int64_t item)
 {
-    float scores[MF_PROBES];
+    double score = (double)m->users.bias[user] + m->items.bias[item];
+    for (int64_t f = 0; f < m->rank; f++)
+        score += (double)m->users.factors[user * m->rank + f] * m->items.factors[item * m->rank + f];
+    return (float)score;
+}
+
+bool mf_settling_look(mf_settling *s, const mf_factor_model *mean, const mf_days *days, int32_t n_sweeps,
+                      double tau)
+{
     double change = 0;
-    mf_factor_model bare = {.rank = mean->rank, .users = mean->users, .items = mean->items};
-    MF_TRY(compute->backend->score(compute->device, &bare, &(mf_pairs){MF_PROBES, s->users, s->items, NULL},
-                                   scores, err));
     for (int i = 0; i < MF_PROBES; i++) {
-        scores[i] += (float)mf_days_mean(days, s->users[i]);
-        change += pow((double)scores[i] - s->scores[i], 2) / MF_PROBES;
-        s->scores[i] = scores[i];
+        float score = probe(mean, s->users[i], s->items[i]) + (float)mf_days_mean(days, s->users[i]);
+        change += pow((double)score - s->scores[i], 2) / MF_PROBES;
+        s->scores[i] = score;
     }
     double error = change * s->n_sweeps / (n_sweeps - s->n_sweeps);
-    *has_settled = s->n_sweeps > 0 && error * tau < TOLERANCE;
+    bool has_settled = s->n_sweeps > 0 && error * tau < TOLERANCE;
     s->n_sweeps = n_sweeps;
-    return MF_OK;
+    return has_settled;
 }
 
 void mf_settling_transfer(mf_settling *s, mf_snapshot *snapshot)

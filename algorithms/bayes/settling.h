@@ -18,10 +18,9 @@ void mf_settling_begin(mf_settling *out, const mf_fit *fit);
 /* Whether a mean of this many sweeps is worth a look. */
 bool mf_settling_is_due(const mf_settling *s, int32_t n_sweeps);
 
-/* `mean` has standardised rows, and `tau` is the noise's precision. */
-MF_MUST_USE mf_status mf_settling_look(bool *has_settled, mf_settling *s, const mf_factor_model *mean,
-                                       const mf_days *days, int32_t n_sweeps, double tau,
-                                       const mf_compute *compute, mf_error *err);
+/* True if it has settled. `mean` has standardised rows, and `tau` is the noise's precision. */
+bool mf_settling_look(mf_settling *s, const mf_factor_model *mean, const mf_days *days, int32_t n_sweeps,
+                      double tau);
 
 void mf_settling_transfer(mf_settling *s, mf_snapshot *snapshot);
 

@@ -13,7 +13,6 @@ mf_status mf_alternating_prepare(mf_alternating *a, const mf_fit *fit, double le
     const mf_settings *s = fit->settings;
     a->settings = (const mf_alternating_settings *)s;
     a->overflow_remedy = "raise --lambda";
-    a->operations = fit->compute->backend->als;
     a->ridge[MF_USER_SIDE] = MF_NEW(&a->pool, float, model->users.ids.count);
     a->ridge[MF_ITEM_SIDE] = MF_NEW(&a->pool, float, model->items.ids.count);
     MF_TRY(mf_pool_check(&a->pool, err));
@@ -32,10 +31,13 @@ mf_status mf_alternating_prepare(mf_alternating *a, const mf_fit *fit, double le
 mf_status mf_alternating_begin(mf_alternating *a, const mf_fit *fit, mf_error *err)
 {
     a->cluster = fit->cluster;
-    if (a->cluster || a->wants_shares) {
+    a->operations = fit->compute->backend->als;
+    if (!fit->compute->is_gpu) /* it may have been one until a library was found missing */
+        fit->settings->precision = a->job.precision = MF_FP32;
+    if (a->cluster) {
         mf_row_cost cost = fit->settings->method->row_cost(fit->settings);
         if (fit->compute->is_gpu) cost.cached = 0;
-        MF_TRY(mf_shares_make(&a->shares, &a->job, a->days, cost, a->cluster, err));
+        MF_TRY(mf_shares_make(&a->shares, &a->job, cost, a->cluster, err));
         a->job.shares = a->shares.own;
     }
     return a->operations->begin(fit->compute->device, &a->solver, &a->job, err);

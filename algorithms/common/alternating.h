@@ -50,8 +50,6 @@ typedef struct {
     float *ridge[2]; /* the job's, zeroed, for the algorithm to fill */
     mf_als_solver *solver;
     mf_cluster *cluster; /* or NULL */
-    bool wants_shares;   /* even alone, since the algorithm reads each side's entries too */
-    const int32_t *days; /* for the shares: those of the job's entries, or NULL */
     mf_shares shares;
     mf_pool pool;
 } mf_alternating;

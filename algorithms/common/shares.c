@@ -96,15 +96,6 @@ static mf_status collect_columns(mf_shares *s, const mf_matrix *partition, const
     return exchange_array(s, s->column_days.values, days, sizeof *days, &sent, partition, c, err);
 }
 
-/* A process that is alone has all the columns already. */
-static void view_columns(mf_shares *s, const mf_matrix *ratings, const int32_t *days)
-{
-    s->columns = mf_matrix_view(ratings);
-    s->columns.times = NULL;
-    s->column_days = s->columns;
-    s->column_days.values = (float *)days;
-}
-
 /* A change of layout only moves the values, so the days can go as such. */
 static mf_status turn_columns(mf_shares *s, mf_error *err)
 {
@@ -121,8 +112,8 @@ static mf_als_share share_of(const mf_matrix *m, const int32_t *days, const int6
                           m->indices,        m->values,         days};
 }
 
-mf_status mf_shares_make(mf_shares *out, const mf_als_job *job, const int32_t *days, mf_row_cost cost,
-                         mf_cluster *cluster, mf_error *err)
+mf_status mf_shares_make(mf_shares *out, const mf_als_job *job, mf_row_cost cost, mf_cluster *cluster,
+                         mf_error *err)
 {
     int self = mf_cluster_self(cluster);
     for (int side = 0; side < 2; side++)
@@ -132,15 +123,16 @@ mf_status mf_shares_make(mf_shares *out, const mf_als_job *job, const int32_t *d
     if (!cluster) out->starts[MF_ITEM_SIDE][1] = job->ratings->items.count;
     mf_matrix ratings = mf_matrix_view(job->ratings);
     if (job->precision != MF_FP64) ratings.exact = NULL;
-    out->own[MF_USER_SIDE] = share_of(job->ratings, days, out->starts[MF_USER_SIDE] + self);
-    if (!job->solves[MF_ITEM_SIDE]) return MF_OK;
+    out->own[MF_USER_SIDE] = share_of(job->ratings, job->days, out->starts[MF_USER_SIDE] + self);
+    if (!mf_als_reads_columns(job)) return MF_OK;
     if (cluster) {
         const mf_factor_side *items = &job->model->items;
         MF_TRY(
             mf_divide_rows(out->starts[MF_ITEM_SIDE], items->counts, items->ids.count, cost, cluster, err));
-        MF_TRY(collect_columns(out, &ratings, days, items->counts, cluster, err));
+        MF_TRY(collect_columns(out, &ratings, job->days, items->counts, cluster, err));
     } else {
-        view_columns(out, &ratings, days);
+        out->columns = ratings;
+        out->columns.times = NULL;
     }
     MF_TRY(turn_columns(out, err));
     out->own[MF_ITEM_SIDE] =

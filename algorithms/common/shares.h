@@ -14,10 +14,10 @@ typedef struct {
     mf_pool pool;
 } mf_shares;
 
-/* job->ratings is this process's partition, which the users' share borrows, as it does the `days` of those
- * entries. They may be NULL, and so may the cluster. Under MF_FP64 the columns have the exact values too. */
-MF_MUST_USE mf_status mf_shares_make(mf_shares *out, const mf_als_job *job, const int32_t *days,
-                                     mf_row_cost cost, mf_cluster *cluster, mf_error *err);
+/* job->ratings is this process's partition, which the users' share borrows, as it does the job's days.
+ * The cluster may be NULL if there are no days. Under MF_FP64 the columns have the exact values too. */
+MF_MUST_USE mf_status mf_shares_make(mf_shares *out, const mf_als_job *job, mf_row_cost cost,
+                                     mf_cluster *cluster, mf_error *err);
 void mf_shares_free(mf_shares *shares);
 
 #endif

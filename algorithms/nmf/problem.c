@@ -173,7 +173,7 @@ mf_status mf_nmf_problem_make(mf_nmf_problem *out, const mf_fit *fit, const mf_n
     mf_als_job shared = {
         .ratings = &view, .model = fit->model, .solves = {true, needs_columns}, .precision = job->precision};
     division->cluster = fit->cluster;
-    MF_TRY(mf_shares_make(&out->shares, &shared, NULL, mf_nmf_row_cost(job->rank), fit->cluster, err));
+    MF_TRY(mf_shares_make(&out->shares, &shared, mf_nmf_row_cost(job->rank), fit->cluster, err));
     for (int side = 0; side < 2 && is_divided; side++) division->starts[side] = out->shares.starts[side];
     MF_TRY(take_rows(out, MF_USER_SIDE, &view, is_dense, err));
     return needs_columns ? take_rows(out, MF_ITEM_SIDE, &out->shares.columns, is_dense, err) : MF_OK;

@@ -58,6 +58,7 @@ const mf_backend mf_cpu_backend = {
     .group = mf_cpu_group,
     .sgd = &mf_cpu_sgd,
     .als = &mf_cpu_als,
+    .gibbs = &mf_cpu_gibbs,
     .blocks = &mf_cpu_blocks,
     .top = &mf_cpu_top,
     .nmf = nmf_operations,

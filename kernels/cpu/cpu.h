@@ -13,6 +13,7 @@ mf_status mf_cpu_group(mf_device *dev, mf_matrix *out, const mf_matrix *in, cons
                        const mf_grouping *items, mf_error *err);
 extern const mf_sgd_operations mf_cpu_sgd;
 extern const mf_als_operations mf_cpu_als;
+extern const mf_gibbs_operations mf_cpu_gibbs;
 extern const mf_block_operations mf_cpu_blocks;
 extern const mf_top_operations mf_cpu_top;
 MF_SIMD_DECLARE(const mf_nmf_operations, mf_cpu_nmf_fp32);

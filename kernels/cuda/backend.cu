@@ -76,6 +76,7 @@ mf_backend make_table()
     table.top = &mf::top_operations;
     table.nmf = mf::nmf_operations;
     table.als = &mf::als_operations;
+    table.gibbs = &mf::gibbs_operations;
     table.neighbours = mf::neighbours;
     table.score = mf::score;
     return table;

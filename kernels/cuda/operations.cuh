@@ -13,6 +13,7 @@ extern const mf_block_operations block_operations;
 extern const mf_top_operations top_operations;
 const mf_nmf_operations *nmf_operations(const mf_device *dev, mf_precision precision);
 extern const mf_als_operations als_operations;
+extern const mf_gibbs_operations gibbs_operations;
 mf_status neighbours(mf_device *dev, mf_pick *picks, const mf_neighbours_job *job, mf_error *err);
 mf_status score(mf_device *dev, const mf_factor_model *model, const mf_pairs *pairs, float *scores,
                 mf_error *err);

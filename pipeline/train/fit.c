@@ -102,12 +102,6 @@ static mf_status align(workspace *w, mf_error *err)
     return MF_OK;
 }
 
-static bool trains_on_features(const workspace *w)
-{
-    return w->plan->parts[0].settings->method->uses_features && w->in.tables &&
-           (w->in.tables[MF_USER_SIDE].table.ids.count || w->in.tables[MF_ITEM_SIDE].table.ids.count);
-}
-
 static double core_seconds(const workspace *w, int part)
 {
     const mf_settings *s = w->plan->parts[part].settings;
@@ -116,21 +110,9 @@ static double core_seconds(const workspace *w, int part)
     return s->method->core_seconds(&shape, s);
 }
 
-/* A method that uses features is more accurate on the CPU even without a table, so it stays there while that
- * is affordable. The number of threads has no say, since the model must not depend on it. */
-static bool starts_on_cpu(const workspace *w)
-{
-    static const double AFFORDABLE_CORE_SECONDS = 30;
-    const mf_checkpoint *c = &w->checkpoint;
-    if (w->training.context->device != MF_DEVICE_AUTO) return false;
-    if (c->is_waiting && c->head.on_gpu && !mf_checkpoint_has_part(c)) return false;
-    return trains_on_features(w) || (w->plan->parts[0].settings->method->uses_features &&
-                                     core_seconds(w, 0) < AFFORDABLE_CORE_SECONDS);
-}
-
-/* For the parts from `first` on. The size of the whole job decides, so that every process makes the same
- * choice. A run that is resumed stays on its kind of device. */
-static mf_status open_device(workspace *w, int first, mf_error *err)
+/* The size of the whole job decides, so that every process makes the same choice. A run that is resumed stays
+ * on its kind of device. */
+static mf_status open_device(workspace *w, mf_error *err)
 {
     const mf_context *context = w->training.context;
     const mf_matrix *entries = w->training.entries;
@@ -138,23 +120,14 @@ static mf_status open_device(workspace *w, int first, mf_error *err)
     double rows = (double)entries->users.count + entries->items.count,
            n_processes = mf_cluster_count(cluster);
     double bytes = 0, seconds = 0;
-    for (int i = first; i < w->plan->n_parts; i++) {
+    for (int i = 0; i < w->plan->n_parts; i++) {
         bytes +=
             8 * (double)w->training.n_entries / n_processes + 8 * rows * w->plan->parts[i].settings->rank;
         seconds += core_seconds(w, i) / n_processes;
     }
     if (w->checkpoint.is_waiting) seconds = w->checkpoint.head.on_gpu ? INFINITY : 0;
-    mf_device_choice choice = first == 0 && starts_on_cpu(w) ? MF_DEVICE_CPU : context->device;
-    if (context->device == MF_DEVICE_CUDA && trains_on_features(w))
-        return mf_fail(err, MF_EUSAGE, "%s learns from features on the CPU only; leave out --device cuda",
-                       w->plan->parts[0].settings->algorithm->name);
-    mf_loss loss = mf_loss_of(w->plan->parts[0].settings);
-    if (loss != MF_LOSS_SQUARED && context->device == MF_DEVICE_CUDA)
-        return mf_fail(err, MF_EUSAGE, "--loss %s runs only on the CPU; use --device auto or --device cpu",
-                       mf_loss_names[loss]);
-    if (loss != MF_LOSS_SQUARED) choice = MF_DEVICE_CPU;
-    mf_compute_close(&w->compute);
-    MF_TRY(mf_compute_open_at(&w->compute, cluster ? cluster->place : 0, choice, seconds, bytes, err));
+    MF_TRY(
+        mf_compute_open_at(&w->compute, cluster ? cluster->place : 0, context->device, seconds, bytes, err));
     if (context->max_gpu_memory > 0) mf_compute_limit_memory(&w->compute, (size_t)context->max_gpu_memory);
     mf_identity device = {0};
     mf_identity_add(&device, "the device", "%s (%s)", w->compute.backend->name, w->compute.arithmetic);
@@ -180,7 +153,6 @@ static mf_status train_parts(mf_model *model, mf_train_report *report, workspace
         mf_part_request request = {&w->plan->parts[i], .is_second = i > 0};
         if (i == 0) request.valid = w->in.valid ? &w->valid : NULL;
         if (i == 0) request.log = w->in.log;
-        if (i > 0 && starts_on_cpu(w)) MF_TRY(open_device(w, i, err));
         if (i > 0) mf_checkpoint_finish_part(&w->checkpoint, &model->parts[0]);
         MF_TRY(mf_train_part(&model->parts[i], &report->parts[i], &w->training, &request, err));
         model->n_parts++;
@@ -199,7 +171,7 @@ static mf_status fit(mf_model *model, mf_train_report *report, workspace *w, mf_
         MF_TRY(mf_checkpoint_open(&w->checkpoint, &options->checkpoint, context, w->in.log, err));
     }
     if (options->update != MF_UPDATE_BOTH) MF_TRY(align(w, err));
-    MF_TRY(open_device(w, 0, err));
+    MF_TRY(open_device(w, err));
     MF_TRY(group(w, err));
     return train_parts(model, report, w, err);
 }

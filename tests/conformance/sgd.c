@@ -31,7 +31,6 @@ static void independent_steps_match_at_every_rank_and_precision(void **state)
 static void the_other_losses_match_too(void **state)
 {
     (void)state;
-    if (target.is_gpu) skip();
     for (size_t i = 0; i < 6 * MF_COUNT(RANKS); i++) {
         trial t;
         mf_epoch_result result = {0};
@@ -85,7 +84,6 @@ static void shared_rows_get_every_step(void **state)
 static void shared_rows_match_under_the_logistic_loss(void **state)
 {
     (void)state;
-    if (target.is_gpu) skip();
     trial t;
     trial_prepare(&t, sample_matrix(150, 12, 0.3, 1), 20, MF_FP32);
     t.job.loss = MF_LOSS_LOGISTIC;

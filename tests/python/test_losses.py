@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from conftest import on_both
 from scipy import optimize, special
 from serving import Model, as_matrix, read_csv
 from sklearn import metrics
@@ -103,7 +104,8 @@ def test_auto_is_no_worse_than_fitting_the_values(run):
     assert [score_of(name) for name in ("again.mf", "later.mf", "mixed.mf")] == ["yes-no", "yes-no", "rating"]
 
 
-def test_a_rare_yes_is_not_learnt_by_heart(run):
+@on_both
+def test_a_rare_yes_is_not_learnt_by_heart(run, device):
     """A few users and items have most of the yeses, so their errors are far above the mean error."""
 
     def answers(scores, rng):
@@ -111,25 +113,27 @@ def test_a_rare_yes_is_not_learnt_by_heart(run):
         return 1.0 * (rng.random(odds.shape) < special.expit(odds))
 
     write_parts(answers)
-    run("mf-train", "train.mf", "--task", "ratings", "--epochs", 60, "-o", "model.mf")
+    run("mf-train", "train.mf", "--task", "ratings", "--epochs", 60, "--device", device, "-o", "model.mf")
     run("mf-train", "train.mf", "--algo", "bayes", "--epochs", 60, "-o", "plain.mf")
     assert evaluate(run)["rmse"] < 0.98 * evaluate(run, model="plain.mf")["rmse"]
 
 
-def test_sparse_signs_without_noise_are_learnt(run):
+@on_both
+def test_sparse_signs_without_noise_are_learnt(run, device):
     """No user or item leans to yes or to no, so only the factors can tell, from five entries a row."""
     rng = np.random.default_rng(2)
     signs = rng.choice([-1, 1], (2, 600))
     for name, count in ("train.mf", 3000), ("test.mf", 500):
         pairs = rng.integers(600, size=(count, 2))
         as_matrix(name, {(f"u{u}", f"i{i}"): signs[0, u] * signs[1, i] for u, i in pairs})
-    run("mf-train", "train.mf", *LOGISTIC[:4], "--epochs", 50, "-o", "model.mf")
+    run("mf-train", "train.mf", *LOGISTIC[:4], "--epochs", 50, "--device", device, "-o", "model.mf")
     assert evaluate(run)["auc"] > 0.75
 
 
-def test_the_absolute_loss_finds_medians(run):
+@on_both
+def test_the_absolute_loss_finds_medians(run, device):
     skewed()
-    run("mf-train", "train.mf", *ABSOLUTE, "--valid", "test.mf", "--log", "log", "-o", "model.mf")
+    run("mf-train", "train.mf", *ABSOLUTE, "--valid", "test.mf", "--log", "log", "--device", device, "-o", "model.mf")
     run("mf-train", "train.mf", "--algo", "sgd", "-k", 4, "-o", "squared.mf")
     log = [json.loads(line) for line in Path("log").read_text().splitlines()]
     mae = evaluate(run)["mae"]
@@ -214,7 +218,6 @@ def test_what_a_loss_cannot_do_is_refused(run):
     assert "0 is neither" in refusal("mf-train", "test.mf", *LOGISTIC, "--valid", "zeros.mf")
     assert "0 is neither" in refusal("mf-recommend", "model.mf", "--history", "zeros.mf", "--no-seen")
     assert "no other loss" in refusal("mf-train", "train.mf", "--init", "model.mf", "--algo", "als", status=2)
-    assert "only on the CPU" in refusal("mf-train", "train.mf", *ABSOLUTE, "--device", "cuda", status=2)
     for flags in LOGISTIC, ABSOLUTE:
         assert "diverged" in refusal("mf-train", "train.mf", *flags, "--lr", 5)
     assert not Path("out").exists()

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import DATA, on_gpu
+from conftest import DATA, on_both
 from container import File
 
 DAY = 86400
@@ -38,11 +38,11 @@ def part(rows):
 
 
 @pytest.fixture
-def train(run):
+def train(run, device):
     def train_on(rows, *flags, output="model.mf"):
         run("mf-convert", write("train.csv", rows), "-o", "train.mf")
         usual = [] if {"--init", "--like"} & {*flags} else ["--algo", "bayes", "-k", 4]
-        run("mf-train", "train.mf", *usual, "--device", "cpu", "--threads", 1, *flags, "-o", output)
+        run("mf-train", "train.mf", *usual, "--device", device, "--threads", 1, *flags, "-o", output)
         return File.read(output)
 
     return train_on
@@ -62,6 +62,7 @@ def untimed(rows):
     return [row[:3] for row in rows]
 
 
+@on_both
 @pytest.mark.parametrize("turned", [False, True], ids=["users", "items"])
 def test_what_a_row_rated_tells_its_taste_whatever_the_ratings_were(run, train, turned):
     """Each camp gives its own items an average rating. Only the shared items divide them."""
@@ -80,6 +81,7 @@ def test_what_a_row_rated_tells_its_taste_whatever_the_ratings_were(run, train, 
     assert rmse(run, asked) < 0.75  # by their ratings alone, it could not be below 1
 
 
+@on_both
 def test_a_known_day_has_its_bias_and_any_other_pair_loses_nothing(run, train):
     known, asked = part(moody())
     train(untimed(known), output="plain.mf")
@@ -153,6 +155,7 @@ def test_a_pairs_time_is_found_however_it_is_saved(run, train):
     run("mf-predict", "model.mf", "d.csv", "--times", "dmy")
 
 
+@on_both
 def test_updates_keep_the_days_and_learn_new_ones(run, train):
     known, asked = part(moody())
     is_new = {f"u{user}" for user in range(25)}.__contains__
@@ -178,6 +181,7 @@ def test_days_out_of_order_are_refused(run, train):
     assert b"days are not in order" in run("mf-info", "bad.mf", status=1).stderr
 
 
+@on_both
 def test_the_chain_stops_once_its_mean_has_settled_and_that_length_repeats_it(train):
     rows = untimed(moody(mood=0))
     model = train(rows, output="first.mf")
@@ -187,6 +191,7 @@ def test_the_chain_stops_once_its_mean_has_settled_and_that_length_repeats_it(tr
     assert Path("model.mf").read_bytes() == Path("first.mf").read_bytes()
 
 
+@on_both
 def test_intervals_cover_nine_in_ten_for_rare_common_and_unknown_items(run, train):
     rng = np.random.default_rng(3)
     users, items = 300, 600
@@ -233,6 +238,7 @@ def test_an_unknown_user_from_the_past_is_scored_like_those_who_rated_once(run, 
     assert list(predict(run, write("a.csv", [(*row[:3], (START + 7) * DAY) for row in past]))) == list(bare)
 
 
+@on_both
 def test_features_help_rare_items_and_useless_ones_cost_nothing(run, train):
     rng = np.random.default_rng(4)
     users, items = 60, 500
@@ -256,10 +262,6 @@ def test_features_help_rare_items_and_useless_ones_cost_nothing(run, train):
         errors.append(rmse(run, asked))
     assert errors[1] < 1.015 * errors[0]
     assert errors[2] < 1.2 * NOISE < 0.85 * errors[0]
-    refused = run(
-        "mf-train", "train.mf", "--item-features", "all.csv", "--device", "cuda", "-o", "x.mf", status=2
-    )
-    assert b"on the CPU only" in refused.stderr
 
 
 @pytest.mark.parametrize("flags", [[], ["--epochs", 1000]], ids=["settled", "long"])
@@ -275,13 +277,3 @@ def test_on_sparse_ratings_the_chain_finds_interactions_and_keeps_them(run, flag
     held = csv.DictReader(io.StringIO(run("mf-convert", "test.mf", "--to", "csv").stdout.decode()))
     errors = predict(run, "test.mf") - [float(row["rating"]) for row in held]
     assert 0.87 < np.mean(abs(errors) < 1.645 * predict(run, "test.mf", "--spread", column="spread")) < 0.93
-
-
-@on_gpu
-def test_a_gpu_costs_small_data_no_accuracy(run, device):
-    run("mf-synth", "--n-users", 2000, "-o", "train.mf")
-    said = run("mf-train", "train.mf", "--threads", 1, "-o", "auto.mf").stderr.decode()
-    run("mf-train", "train.mf", "--task", "ratings", "--device", "cpu", "-o", "cpu.mf")
-    assert f"on {device}" in said
-    found, wanted = (File.read(path).arrays["user_factors"] for path in ("auto.mf", "cpu.mf"))
-    np.testing.assert_array_equal(found, wanted)

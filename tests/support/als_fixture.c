@@ -73,7 +73,10 @@ void als_solve(als_fixture *f, mf_side side, int32_t cg_steps)
 {
     f->half.side = side;
     f->half.cg_steps = cg_steps;
-    assert_ok(target.backend->als->solve(f->solver, &f->half, &test_error));
+    mf_als_half half = f->half;
+    half.shifts = f->device_shifts;
+    half.day_biases = f->device_day_biases;
+    assert_ok(target.backend->als->solve(f->solver, &half, &test_error));
     assert_ok(target.backend->als->fetch(f->solver, false, &test_error));
 }
 

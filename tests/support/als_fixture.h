@@ -14,6 +14,7 @@ typedef struct {
     float *ridge[2];
     mf_als_job job;
     mf_als_half half;
+    const float *device_shifts, *device_day_biases; /* the solver's copies of those in `half` */
     mf_als_solver *solver;
     double tolerance;     /* of a row's error over its size, both weighed by A's diagonal */
     int32_t rows_checked; /* about so many, evenly spread */

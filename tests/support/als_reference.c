@@ -68,7 +68,7 @@ static void add_entries(row_system *s, const mf_als_job *job, const mf_als_half 
         if (j < 0) continue;
         double value = job->ratings->values[j], weight = half->tau;
         double pull = weight * ((value - job->mean) / job->scale - fixed->bias[other] - own_bias);
-        if (half->day_biases) pull -= weight * half->day_biases[job->shares[MF_USER_SIDE].days[j]];
+        if (half->day_biases) pull -= weight * half->day_biases[job->days[j]];
         if (job->implicit) {
             weight = fabs(value) / job->scale;
             pull = value >= 0 ? 1 + weight : 0;

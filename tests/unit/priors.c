@@ -154,10 +154,12 @@ static void the_rated_sets_get_their_components_and_weights(void **state)
     (void)state;
     problem *p = start_problem();
     mf_compute cpu = {0};
-    mf_alternating a = {.job = {&p->ratings, .model = &p->model, .solves = {true, true}}};
+    const float ridge[USERS] = {0};
+    mf_alternating a = {.job = {&p->ratings, .scale = 1, .model = &p->model, .ridge = {ridge, ridge}}};
     mf_rated_sets sets = {0};
     assert_ok(mf_compute_open(&cpu, MF_DEVICE_CPU, 0, 0, &test_error));
-    assert_ok(mf_shares_make(&a.shares, &a.job, NULL, (mf_row_cost){0}, NULL, &test_error));
+    assert_ok(mf_rated_sets_prepare(&a.job, &cpu, &test_error));
+    assert_ok(cpu.backend->als->begin(cpu.device, &a.solver, &a.job, &test_error));
     assert_ok(mf_rated_sets_begin(&sets, &a, MF_USER_SIDE, &cpu, 1, &test_error));
     assert_int_equal(sets.components.columns, ITEMS);
     for (int row = 0; row < USERS; row++)
@@ -170,7 +172,7 @@ static void the_rated_sets_get_their_components_and_weights(void **state)
         note_draw(p, sets.weights);
     }
     mf_rated_sets_end(&sets);
-    mf_shares_free(&a.shares);
+    cpu.backend->als->end(a.solver);
     mf_compute_close(&cpu);
     finish_problem(p);
 }

@@ -1,6 +1,6 @@
 /* The row solver on the CPU, in fp32 at either precision. One thread solves a whole row, and sums over rows
  * run in fixed blocks, so the threads do not change the result. */
-#include "kernels/cpu/als/als.h"
+#include "kernels/cpu/als/solver.h"
 
 #include <omp.h>
 #include <stdlib.h>
@@ -10,22 +10,7 @@
 #include "base/numbers.h"
 #include "kernels/cpu/score.h"
 
-enum { BLOCKS = 64, GRAM_FLOATS = 1 << 24, SLICES_PER_THREAD = 32 };
-
-struct mf_als_solver {
-    mf_als_job job;
-    mf_simd_level simd;
-    int rank, stride, width;
-    mf_matrix entries[2];                /* by side */
-    int32_t n_rows[2], first[2], end[2]; /* this process solves rows first..end-1 */
-    mf_als_rows present[2], kept[2];
-    int n_grams;
-    float *grams;         /* [n_grams * stride * stride]; the first becomes G */
-    float *gram_diagonal; /* [width] */
-    float *scratch;       /* for each thread */
-    double *block_sums;   /* [BLOCKS * 2 * (rank + 1)] */
-    mf_pool pool;
-};
+enum { BLOCKS = MF_ALS_BLOCKS, GRAM_FLOATS = 1 << 24, SLICES_PER_THREAD = 32 };
 
 static bool is_empty(const mf_als_solver *s, int side, int32_t row)
 {
@@ -63,6 +48,7 @@ static mf_status load_share(mf_als_solver *s, int side, mf_error *err)
     memcpy(indptr + share->first, share->indptr, (n + 1) * sizeof *indptr);
     s->first[side] = share->first;
     s->end[side] = share->end;
+    s->days[side] = share->days;
     s->entries[side] = (mf_matrix){.n_entries = share->indptr[n],
                                    .indptr = indptr,
                                    .indices = (int32_t *)share->indices,
@@ -70,14 +56,30 @@ static mf_status load_share(mf_als_solver *s, int side, mf_error *err)
     return MF_OK;
 }
 
+/* A change of layout only moves the values, so the days can go as such. */
+static mf_status turn_days(mf_als_solver *s, mf_error *err)
+{
+    mf_matrix days = s->entries[MF_ITEM_SIDE];
+    days.values = (float *)s->job.days;
+    days.exact = NULL;
+    mf_status status = mf_matrix_to_layout(&days, MF_CSC, err);
+    if (status == MF_OK) mf_pool_release(&days.pool, days.indices);
+    s->days[MF_ITEM_SIDE] = (const int32_t *)days.values;
+    mf_pool_absorb(&s->pool, &days.pool);
+    return status;
+}
+
 static mf_status load_entries(mf_als_solver *s, int side, mf_error *err)
 {
-    if (side == MF_ITEM_SIDE && !s->job.solves[side]) return MF_OK;
+    if (side == MF_ITEM_SIDE && !mf_als_reads_columns(&s->job)) return MF_OK;
     if (s->job.shares) return load_share(s, side, err);
     s->end[side] = s->n_rows[side];
     s->entries[side] = mf_matrix_view(s->job.ratings);
     s->entries[side].times = NULL;
-    return side == MF_USER_SIDE ? MF_OK : mf_matrix_to_layout(&s->entries[side], MF_CSC, err);
+    s->days[side] = s->job.days;
+    if (side == MF_USER_SIDE) return MF_OK;
+    if (s->job.days) MF_TRY(turn_days(s, err));
+    return mf_matrix_to_layout(&s->entries[side], MF_CSC, err);
 }
 
 static mf_status load_side(mf_als_solver *s, int side, mf_error *err)
@@ -136,9 +138,8 @@ static void sum_gram(mf_als_solver *s, int side)
 
 static mf_als_problem problem_of(const mf_als_solver *s, int side, const mf_als_half *half)
 {
-    const int32_t *days = s->job.shares ? s->job.shares[side].days : NULL;
-    return (mf_als_problem){&s->job,           half,    &s->entries[side], days,     s->present[side],
-                            s->present[!side], s->rank, s->stride,         s->width, s->grams,
+    return (mf_als_problem){&s->job,           half,    &s->entries[side], s->days[side], s->present[side],
+                            s->present[!side], s->rank, s->stride,         s->width,      s->grams,
                             s->gram_diagonal};
 }
 
@@ -186,8 +187,8 @@ static mf_status solve(mf_als_solver *s, const mf_als_half *half, mf_error *err)
     return MF_OK;
 }
 
-static void sum_block(const mf_als_solver *s, int side, int block, double *restrict sums,
-                      double *restrict squares)
+static void sum_block(const mf_als_solver *s, int side, int block, mf_als_rows rows, size_t stride,
+                      size_t bias_stride, double *restrict sums, double *restrict squares)
 {
     const int64_t *counts = mf_side_of(s->job.model, side)->counts;
     int rank = s->rank;
@@ -195,8 +196,8 @@ static void sum_block(const mf_als_solver *s, int side, int block, double *restr
     for (int f = 0; f <= rank; f++) sums[f] = squares[f] = 0;
     for (int32_t row = block_start(s->n_rows[side], block, BLOCKS); row < end; row++) {
         if (counts[row] == 0) continue;
-        const float *x = s->present[side].factors + (size_t)row * s->stride;
-        double bias = s->present[side].bias[row];
+        const float *x = rows.factors + row * stride;
+        double bias = rows.bias[row * bias_stride];
 #pragma omp simd
         for (int f = 0; f < rank; f++) {
             sums[f] += x[f];
@@ -207,13 +208,14 @@ static void sum_block(const mf_als_solver *s, int side, int block, double *restr
     }
 }
 
-static mf_status moments(mf_als_solver *s, mf_side side, const mf_als_moments *out, mf_error *err)
+void mf_als_sum_moments(const mf_als_moments *out, mf_als_solver *s, int side, mf_als_rows rows,
+                        size_t stride, size_t bias_stride)
 {
-    (void)err;
     size_t n = (size_t)s->rank + 1;
     double *sums = s->block_sums, *squares = sums + BLOCKS * n;
 #pragma omp parallel for if (s->n_rows[side] * n > 1 << 18)
-    for (int b = 0; b < BLOCKS; b++) sum_block(s, side, b, sums + b * n, squares + b * n);
+    for (int b = 0; b < BLOCKS; b++)
+        sum_block(s, side, b, rows, stride, bias_stride, sums + b * n, squares + b * n);
     for (size_t f = 0; f < n; f++) {
         out->sums[f] = out->squares[f] = 0;
         for (int b = 0; b < BLOCKS; b++) {
@@ -221,13 +223,17 @@ static mf_status moments(mf_als_solver *s, mf_side side, const mf_als_moments *o
             out->squares[f] += squares[b * n + f];
         }
     }
+}
+
+static mf_status moments(mf_als_solver *s, mf_side side, const mf_als_moments *out, mf_error *err)
+{
+    (void)err;
+    mf_als_sum_moments(out, s, side, s->present[side], s->stride, 1);
     return MF_OK;
 }
 
-static mf_status errors_by_day(mf_als_solver *s, const float *day_biases, double *by_user, float *by_day,
-                               mf_error *err)
+void mf_als_sum_errors(const mf_als_solver *s, const float *day_biases, double *by_user, float *by_day)
 {
-    (void)err;
     mf_als_half half = {.day_biases = day_biases};
     mf_als_problem problem = problem_of(s, MF_USER_SIDE, &half);
     mf_als_error_function *sum_rows = MF_SIMD_PICK(mf_als_squared_error, s->simd);
@@ -235,12 +241,13 @@ static mf_status errors_by_day(mf_als_solver *s, const float *day_biases, double
     for (int b = 0; b < BLOCKS; b++)
         sum_rows(&problem, slice_start(s, MF_USER_SIDE, b, BLOCKS),
                  slice_start(s, MF_USER_SIDE, b + 1, BLOCKS), by_user, by_day);
-    return MF_OK;
 }
 
 static mf_status squared_error(mf_als_solver *s, double *by_user, mf_error *err)
 {
-    return errors_by_day(s, NULL, by_user, NULL, err);
+    (void)err;
+    mf_als_sum_errors(s, NULL, by_user, NULL);
+    return MF_OK;
 }
 
 static mf_status score(mf_als_solver *s, bool kept, float *scores, mf_error *err)
@@ -318,5 +325,5 @@ static void end(mf_als_solver *s)
     free(s);
 }
 
-const mf_als_operations mf_cpu_als = {begin, solve,     moments,    squared_error, score,        keep,
-                                      fetch, read_rows, write_rows, end,           errors_by_day};
+const mf_als_operations mf_cpu_als = {begin, solve, moments,   squared_error, score,
+                                      keep,  fetch, read_rows, write_rows,    end};

@@ -32,7 +32,7 @@ static inline mf_block mf_block_new(mf_pool *pool, int64_t rows, int32_t columns
 typedef struct {
     /* out = a b, where `a` has as many columns as `b` has rows. */
     void (*dense)(mf_block out, mf_left_operand a, mf_block b, mf_product_kind kind, float *scratch);
-    void (*sparse)(mf_block out, const mf_sparse_rows *a, mf_block b);
+    void (*sparse)(mf_block out, const mf_sparse_rows *a, mf_block b); /* no values stand for ones */
 } mf_product_kernels;
 
 MF_SIMD_DECLARE(const mf_product_kernels, mf_products);

@@ -118,7 +118,8 @@ static inline __attribute__((always_inline)) void gather(mf_vector *out, const m
             const mf_vector *from = (const mf_vector *)(b + a->indices[j] * stride);
             const float *later = b + a->indices[mf_min(j + AHEAD, last)] * stride;
             for (int f = 0; f < count * MF_LANES; f += MF_BLOCK_ALIGNMENT) __builtin_prefetch(later + f);
-            for (int v = 0; v < count; v++) sums[v] += a->values[j] * from[v];
+            float value = a->values ? a->values[j] : 1;
+            for (int v = 0; v < count; v++) sums[v] += value * from[v];
         }
         for (int v = 0; v < count; v++) out[v] += sums[v];
     }

@@ -32,7 +32,7 @@ static mf_status load_side(mf_sgd_trainer *t, mf_sgd_side *side, const mf_factor
                rank * sizeof(float));
         if (t->job.precision != MF_FP32) narrow_row(side->factors + row * width, t->width);
         side->bias[row] = from->bias[axis->old_number[row]];
-        side->pace[row] = mf_sgd_row_pace(from->counts[axis->old_number[row]]);
+        side->pace[row] = mf_sgd_row_pace((float)from->counts[axis->old_number[row]]);
         side->bias_lambda[row] = MF_BIAS_RIDGE / (float)mf_max(from->counts[axis->old_number[row]], 1);
     }
     return MF_OK;

@@ -10,7 +10,8 @@ class SquaredError
 {
   public:
     SquaredError(mf_device *dev, const Rows &rows);
-    void sum(System s, double *by_user); /* fills the share's users */
+    void sum(System s, double *by_user,
+             const mf_day_arrays *days); /* for the share's users; days may be null */
 
   private:
     mf_device *dev_;
@@ -18,6 +19,7 @@ class SquaredError
     std::vector<Delivery> deliveries_;
     Buffer<Task> walks_, rows_;
     Buffer<double> by_walk_, by_row_;
+    Buffer<unsigned long long> by_day_;
 };
 
 } // namespace mf::als

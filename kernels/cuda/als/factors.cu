@@ -147,9 +147,8 @@ void Factors::write(bool kept, int32_t first, int32_t end, const float *factors,
 }
 
 /* Each slice of the rows has a table of sums and then of squares; their total follows the last. */
-void Factors::sum_moments(const mf_als_moments &out) const
+void Factors::sum_moments(const mf_als_moments &out, FactorsView x, int bias_stride) const
 {
-    FactorsView x = view(false);
     const int64_t *counts = counts_.get();
     int64_t n_rows = count_, width = rank_ + 1;
     double *tables = moments_.get(), *total = tables + MOMENT_SLICES * 2 * width;
@@ -158,7 +157,7 @@ void Factors::sum_moments(const mf_als_moments &out) const
         double sum = 0, squares = 0;
 #pragma unroll 4
         for (int64_t row = slice; row < n_rows; row += MOMENT_SLICES) {
-            double value = f + 1 < width ? x.row(row)[f] : x.bias(row);
+            double value = f + 1 < width ? x.row(row)[f] : x.bias(row * bias_stride);
             value = counts[row] ? value : 0;
             sum += value;
             squares += value * value;

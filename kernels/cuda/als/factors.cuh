@@ -27,6 +27,7 @@ class Factors
 
     int32_t count() const { return count_; }
     int stride() const { return stride_; }
+    const int64_t *counts() const { return counts_.get(); }
 
     /* The kept rows are the present ones until the first `keep`. */
     FactorsView view(bool kept) const;
@@ -40,7 +41,9 @@ class Factors
     void keep(float weight);
     void read(bool kept, int32_t first, int32_t end, float *factors, float *biases) const;
     void write(bool kept, int32_t first, int32_t end, const float *factors, const float *biases);
-    void sum_moments(const mf_als_moments &out) const;
+
+    /* Of the rows of `x` that are not cold on this side. Their biases are `bias_stride` apart. */
+    void sum_moments(const mf_als_moments &out, FactorsView x, int bias_stride) const;
 
   private:
     void settle_kept(); /* gives the kept rows an array of their own */

@@ -87,10 +87,10 @@ template <class Shape> class RowSums
     }
 
     /* Every warp runs the whole recurrence and gets the same bits, so only the products need barriers. */
-    __device__ Vector<N> solve(const Vector<N> &present, float ridge)
+    __device__ Vector<N> solve(int32_t row, const Vector<N> &present, float ridge)
     {
         tiles_.publish(shared_.tiles);
-        Vector<N> r = regulariser<N>(s_, ridge), b = prior_pull(s_, r, noise_), border = bias_column(),
+        Vector<N> r = regulariser<N>(s_, ridge), b = prior_pull(s_, row, r, noise_), border = bias_column(),
                   product;
         Vector<N> diagonal = Vector<N>::load(shared_.tiles.diagonal, Shape::WIDTH, 0);
         add_right_side(b);
@@ -180,6 +180,8 @@ __device__ int open_bundle(const System &s, const FusedWork &work, FusedShared<S
         shared.heaviest[mine] = s.heaviest[task.row];
         for (int f = 0; f < s.stride; f += 16) prefetch(s.factors + size_t(task.row) * s.stride + f);
         prefetch(s.biases + task.row);
+        for (int f = 0; s.shifts && f <= s.rank; f += 16)
+            prefetch(s.shifts + size_t(task.row) * s.shift_stride + f);
     }
     Tiles<Shape>::prepare(shared.tiles);
     __syncthreads();
@@ -220,7 +222,7 @@ __global__ void __launch_bounds__(Shape::THREADS, Shape::BLOCKS)
 #pragma unroll 1
         for (int part = 0; part < task.n_parts; part++)
             sums.add_saved(work.parts + (task.slot + part) * sums.PART_SIZE);
-        auto x = sums.solve(load_row<Shape::WIDTH / WARP>(s, task.row), shared.ridge[i]);
+        auto x = sums.solve(task.row, load_row<Shape::WIDTH / WARP>(s, task.row), shared.ridge[i]);
         if (threadIdx.x < WARP) store_row(s, task.row, x);
     }
 }

@@ -108,7 +108,7 @@ __global__ void __launch_bounds__(WALK_THREADS)
     Row product{}, diagonal{};
     float p_bias = p[s.stride], for_bias = 0, weights = 0;
     walk<typename Kind::Y, Kind::CHUNKS>(
-        s, task, p, [&](int32_t other, float value, float dot, const Row &y) {
+        s, task, p, [&](int, int32_t other, float value, float dot, const Row &y) {
             float weight = s.implicit ? fabsf(value) : s.tau;
             float factor = weight * (dot + p_bias) - (FIRST ? pull_of(s, noise, other, value) : 0);
             Row::for_each([&](int c, int f) {
@@ -135,7 +135,8 @@ template <int N> __device__ void add_walks(Vector<N> &sum, const Vectors &by_wal
 
 template <int N> __device__ void begin_row(Cg<N> &cg, const System &s, const Batch &batch, const Task &row)
 {
-    Vector<N> diagonal = regulariser<N>(s, s.ridge[row.row]), b = prior_pull(s, diagonal, Noise(s, row.row));
+    Vector<N> diagonal = regulariser<N>(s, s.ridge[row.row]),
+              b = prior_pull(s, row.row, diagonal, Noise(s, row.row));
     add_walks(diagonal, batch.diagonals, row);
 #pragma unroll
     for (int i = 0; i < N; i++)

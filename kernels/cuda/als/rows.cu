@@ -58,10 +58,9 @@ struct Transposer {
         while (int64_t(1) << column_bits < out.count()) column_bits++;
     }
 
-    void sort(const Rows &in, int64_t first, int count)
+    void sort(const Rows &in, const float *values, int64_t first, int count)
     {
         const int64_t *starts = in.device_starts.get();
-        const float *values = in.values.get();
         uint64_t *pairs = entries.get();
         int32_t n_rows = in.count();
         for_each(count, [=] __device__(int64_t i) {
@@ -79,13 +78,12 @@ struct Transposer {
         run(workspace.get());
     }
 
-    void scatter(Rows &out, int count)
+    void scatter(Rows &out, float *values, int count)
     {
         const uint32_t *columns = sorted_columns.get();
         const uint64_t *pairs = sorted_entries.get();
         int64_t *end = ends.get(), *shift = shifts.get();
         int32_t *indices = out.indices.get();
-        float *values = out.values.get();
         for_each(count, [=] __device__(int64_t i) {
             if (i == 0 || columns[i - 1] != columns[i]) shift[columns[i]] = end[columns[i]] - i;
         });
@@ -97,6 +95,33 @@ struct Transposer {
         });
     }
 };
+
+/* Fills the indices of `columns`, and `to` with the numbers of `from` in that order. */
+void turn(mf_device *dev, Rows &columns, float *to, const Rows &rows, const float *from)
+{
+    int64_t n_entries = rows.indices.size(),
+            batch = mf_clamp(room() / SORTING_BYTES, SMALLEST_BATCH, LARGEST_BATCH);
+    Transposer transposer(dev, columns, mf_min(batch, n_entries));
+    for (int64_t first = 0; first < n_entries; first += batch) {
+        int count = int(mf_min(batch, n_entries - first));
+        transposer.sort(rows, from, first, count);
+        transposer.scatter(columns, to, count);
+    }
+}
+
+__global__ void subtract_days(float *__restrict__ out, const float *values, const int32_t *days,
+                              const float *biases, int64_t count, unsigned *largest_bits)
+{
+    float largest = 0;
+#pragma unroll 4
+    for (int64_t j = blockIdx.x * blockDim.x + threadIdx.x; j < count; j += gridDim.x * blockDim.x) {
+        float bias = __ldg(biases + __ldcs(days + j));
+        __stcs(out + j, __ldcs(values + j) - bias);
+        largest = fmaxf(largest, fabsf(bias));
+    }
+    largest = warp_max(largest);
+    if (lane_id() == 0) atomicMax(largest_bits, __float_as_uint(largest));
+}
 
 } // namespace
 
@@ -124,8 +149,21 @@ cudaStream_t Rows::deliver(System &s, const Delivery &delivery) const
     cudaStream_t stream = feed->next(values);
     s.indices = feed->streams(values) ? feed->bring(indices, delivery.first_entry, delivery.end_entry)
                                       : indices.get();
-    s.values = feed->bring(values, delivery.first_entry, delivery.end_entry);
+    s.values = feed->bring(delivers_undated ? undated : values, delivery.first_entry, delivery.end_entry);
     return stream;
+}
+
+float Rows::take_days_off(mf_device *dev, const float *day_biases)
+{
+    delivers_undated = day_biases && days.size();
+    if (!delivers_undated) return 0;
+    float largest;
+    largest_bias.zero();
+    subtract_days<<<16 * dev->multiprocessors, 256>>>(undated.get(), values.get(), days.get(), day_biases,
+                                                      int64_t(days.size()), largest_bias.get());
+    check_launch();
+    download(dev, &largest, largest_bias.get(), sizeof largest);
+    return largest;
 }
 
 Rows upload_rows(mf_device *dev, const mf_als_job &job, const mf_als_share &share, int32_t n_rows, Home home)
@@ -142,6 +180,10 @@ Rows upload_rows(mf_device *dev, const mf_als_job &job, const mf_als_share &shar
     rows.values = Buffer<float>(dev, share.values + share.indptr[0], n_entries, home);
     float *values = rows.values.get(), mean = job.implicit ? 0 : job.mean, scale = job.scale;
     for_each(n_entries, [=] __device__(int64_t j) { values[j] = (values[j] - mean) / scale; });
+    if (share.days) {
+        rows.days = Buffer<int32_t>(dev, share.days + share.indptr[0], n_entries, home);
+        rows.undated = Buffer<float>(n_entries, home);
+    }
     index_rows(dev, rows);
     return rows;
 }
@@ -155,13 +197,12 @@ Rows transpose(mf_device *dev, const Rows &rows, int32_t n_columns, Home home)
     columns.indices = Buffer<int32_t>(n_entries, home);
     columns.values = Buffer<float>(n_entries, home);
     index_rows(dev, columns);
-    int64_t batch = mf_clamp(room() / SORTING_BYTES, SMALLEST_BATCH, LARGEST_BATCH);
-    Transposer transposer(dev, columns, mf_min(batch, n_entries));
-    for (int64_t first = 0; first < n_entries; first += batch) {
-        int count = int(mf_min(batch, n_entries - first));
-        transposer.sort(rows, first, count);
-        transposer.scatter(columns, count);
-    }
+    turn(dev, columns, columns.values.get(), rows, rows.values.get());
+    if (!rows.days.size()) return columns;
+    columns.days = Buffer<int32_t>(n_entries, home);
+    turn(dev, columns, reinterpret_cast<float *>(columns.days.get()), rows,
+         reinterpret_cast<const float *>(rows.days.get()));
+    columns.undated = Buffer<float>(n_entries, home);
     return columns;
 }
 

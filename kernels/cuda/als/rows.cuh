@@ -9,16 +9,23 @@
 namespace mf::als
 {
 
-constexpr size_t ENTRY_BYTES = sizeof(int32_t) + sizeof(float);
+constexpr size_t ENTRY_BYTES = sizeof(int32_t) + sizeof(float), DATED_ENTRY_BYTES = 2 * ENTRY_BYTES;
 
 struct Rows {
     int32_t first = 0, end = 0;  /* its share; the other rows look empty */
     std::vector<int64_t> starts; /* [rows + 1] */
     std::vector<int32_t> order;  /* the rows that have entries, longest first */
     Buffer<int64_t> device_starts;
-    Buffer<int32_t> indices; /* ascending within a row */
-    Buffer<float> values;    /* standardised */
+    Buffer<int32_t> indices;          /* ascending within a row */
+    Buffer<float> values;             /* standardised */
+    Buffer<int32_t> days;             /* empty if the entries have none */
+    Buffer<float> undated;            /* the values less their days' biases */
+    Buffer<unsigned> largest_bias{1}; /* its bits */
+    bool delivers_undated = false;
     Feed *feed = nullptr;
+
+    /* Later deliveries have these biases taken off their values, or none for null. Returns the largest. */
+    float take_days_off(mf_device *dev, const float *day_biases);
 
     /* Sorts tasks by the batch in which their entries reach the GPU, and keeps their order within it.
      * Resident entries make one batch. */

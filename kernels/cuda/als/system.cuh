@@ -39,7 +39,8 @@ struct System {
     int cg_steps;
     float tau, deviation; /* the latter is that of the noise in a drawn t */
     float target_slack;   /* explicit: the most that the other row's bias and the noise can add to a value */
-    const float *precision, *mean;
+    const float *precision, *mean, *shifts;
+    int shift_stride;
     uint64_t key;
 };
 
@@ -151,13 +152,20 @@ template <int N> __device__ Vector<N> regulariser(const System &s, float ridge)
 }
 
 /* What the prior adds to b, with a draw's noise. */
-template <int N> __device__ Vector<N> prior_pull(const System &s, const Vector<N> &r, const Noise &noise)
+template <int N>
+__device__ Vector<N> prior_pull(const System &s, int32_t row, const Vector<N> &r, const Noise &noise)
 {
     Vector<N> b{};
     if (s.precision && s.mean) {
         Vector<N> precision = regulariser<N>(s, 0), mean = Vector<N>::load(s.mean, s.rank, s.mean[s.rank]);
 #pragma unroll
         for (int i = 0; i <= N; i++) b[i] = precision[i] * mean[i];
+    }
+    if (s.precision && s.shifts) {
+        const float *own = s.shifts + size_t(row) * s.shift_stride;
+        Vector<N> precision = regulariser<N>(s, 0), shift = Vector<N>::load(own, s.rank, own[s.rank]);
+#pragma unroll
+        for (int i = 0; i <= N; i++) b[i] += precision[i] * shift[i];
     }
     if (s.draws) {
 #pragma unroll

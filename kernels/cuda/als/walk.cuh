@@ -56,7 +56,8 @@ template <int CHUNKS, class T> __device__ T sum_over_entries(T x, int stride)
     return x;
 }
 
-/* Calls visit(other row, value, x . y, y / unit) for each entry of the task. Y is the gathered type. */
+/* Calls visit(its place in the task, other row, value, x . y, y / unit) for each entry of the task. Y is the
+ * gathered type. */
 template <class Y, int CHUNKS, class Visit>
 __device__ void walk(const System &s, const Task &task, const float *vector, Visit visit)
 {
@@ -87,7 +88,8 @@ __device__ void walk(const System &s, const Task &task, const float *vector, Vis
             for (float &dot : dots) dot += __shfl_xor_sync(ALL_LANES, dot, distance);
 #pragma unroll
         for (int e = 0; e < AT_ONCE; e++)
-            if (first + mine + e < task.count) visit(others[e], rated[e], dots[e] * s.fixed.unit, y[e]);
+            if (first + mine + e < task.count)
+                visit(first + mine + e, others[e], rated[e], dots[e] * s.fixed.unit, y[e]);
     }
 }
 

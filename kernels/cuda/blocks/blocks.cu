@@ -32,7 +32,7 @@ constexpr int64_t MOST_PACKED = 16 << 20; /* floats that cross to or from the ho
 
 float *at_least(Buffer<float> &buffer, size_t count)
 {
-    if (buffer.size() < count) buffer = Buffer<float>(count, Home::gpu);
+    if (buffer.size() < count) buffer = Buffer<float>(count);
     return buffer.get();
 }
 
@@ -44,32 +44,21 @@ void copy_rows(float *to, int64_t to_stride, const float *from, int64_t from_str
     });
 }
 
-void copy_host_rows(float *to, int64_t to_stride, const float *from, int64_t from_stride, int64_t rows,
-                    int32_t columns)
-{
-#pragma omp parallel for if (rows * columns > 1 << 18)
-    for (int64_t row = 0; row < rows; row++)
-        std::copy_n(from + row * from_stride, columns, to + row * to_stride);
-}
-
 /* Rows cross without their padding, a batch at a time. */
 void cross_bus(mf_blocks &s, mf_block block, float *host, int64_t stride, bool to_host)
 {
     int32_t n = block.columns;
     int64_t batch = mf_clamp(MOST_PACKED / n, 1, block.rows);
     float *packed = at_least(s.packed, batch * n);
-    std::unique_ptr<float[]> staged(stride == n ? nullptr : new float[batch * n]);
+    HostRows layout{n * sizeof(float), stride * sizeof(float)};
     for (int64_t first = 0; first < block.rows; first += batch) {
         int64_t rows = mf_min(batch, block.rows - first);
-        float *own = block.at + first * block.stride, *theirs = host + first * stride,
-              *plain = staged ? staged.get() : theirs;
+        float *own = block.at + first * block.stride, *theirs = host + first * stride;
         if (to_host) {
             copy_rows(packed, n, own, block.stride, rows, n);
-            download(s.dev, plain, packed, rows * n * sizeof(float));
-            if (staged) copy_host_rows(theirs, stride, plain, n, rows, n);
+            download(s.dev, theirs, packed, rows * layout.bytes, layout);
         } else {
-            if (staged) copy_host_rows(plain, n, theirs, stride, rows, n);
-            upload(s.dev, packed, plain, rows * n * sizeof(float));
+            upload(s.dev, packed, theirs, rows * layout.bytes, layout);
             copy_rows(own, block.stride, packed, n, rows, n);
         }
     }
@@ -107,7 +96,7 @@ void orthonormalise(mf_blocks &s, mf_block out, mf_block a)
 void diagonalise(mf_blocks &s, mf_block square, double *values)
 {
     int64_t n = square.columns;
-    Buffer<double> vectors(n * n, Home::gpu), found(n, Home::gpu);
+    Buffer<double> vectors(n * n), found(n);
     double *wide = vectors.get();
     for_each(n * n, [=] __device__(int64_t i) { wide[i] = square.at[i / n * square.stride + i % n]; });
     if (!s.solver().diagonalise(wide, found.get(), int(n))) refuse("the eigenvalues did not converge");
@@ -118,10 +107,10 @@ void diagonalise(mf_blocks &s, mf_block square, double *values)
     std::reverse(values, values + n);
 }
 
-void make(mf_blocks &s, mf_block *out, int64_t rows, int32_t columns)
+void make(mf_blocks &s, mf_block *out, int64_t rows, int32_t columns, Home home)
 {
     int32_t stride = int32_t(mf_round_up(columns, MF_BLOCK_ALIGNMENT));
-    Buffer<float> &memory = s.blocks.emplace_back(rows * stride, Home::gpu);
+    Buffer<float> &memory = s.blocks.emplace_back(rows * stride, home);
     memory.zero();
     *out = {memory.get(), rows, columns, stride};
 }
@@ -134,7 +123,10 @@ mf_block_operations make_table()
     };
     t.end = [](mf_blocks *s) { delete s; };
     t.make = [](mf_blocks *s, mf_block *out, int64_t rows, int32_t columns, mf_error *err) {
-        return guarded(err, [&] { make(*s, out, rows, columns); });
+        return guarded(err, [&] { make(*s, out, rows, columns, Home::gpu); });
+    };
+    t.make_anywhere = [](mf_blocks *s, mf_block *out, int64_t rows, int32_t columns, mf_error *err) {
+        return guarded(err, [&] { make(*s, out, rows, columns, Home::any); });
     };
     t.write = [](mf_blocks *s, mf_block to, const float *from, int64_t stride, mf_error *err) {
         return guarded(err, [&] { cross_bus(*s, to, const_cast<float *>(from), stride, false); });

@@ -15,9 +15,14 @@ struct mf_device {
 namespace mf
 {
 
+/* On the host, a copy's bytes may lie in rows with gaps between them. */
+struct HostRows {
+    size_t bytes = 0, pitch = 0;
+};
+
 /* Copies that have finished on return. Large ones go through pinned memory, on several threads. */
-void upload(mf_device *dev, void *to, const void *from, size_t bytes);
-void download(mf_device *dev, void *to, const void *from, size_t bytes);
+void upload(mf_device *dev, void *to, const void *from, size_t bytes, HostRows rows = {});
+void download(mf_device *dev, void *to, const void *from, size_t bytes, HostRows rows = {});
 
 /* An array that kernels can address. */
 template <class T> class Buffer

@@ -50,4 +50,13 @@ template <class Work> mf_status guarded(mf_error *err, Work work)
     }
 }
 
+/* Likewise, and returns once the device is done. */
+template <class Work> mf_status finished(mf_error *err, Work work)
+{
+    return guarded(err, [&] {
+        work();
+        check(cudaDeviceSynchronize());
+    });
+}
+
 } // namespace mf

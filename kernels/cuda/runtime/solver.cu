@@ -24,7 +24,7 @@ bool has_solver()
     return cusolver().has("cusolverDnCreate");
 }
 
-Solver::Solver() : info_(1, Home::gpu)
+Solver::Solver() : info_(1)
 {
     cusolver().call("cusolverDnCreate", &handle_);
 }
@@ -36,7 +36,7 @@ Solver::~Solver()
 
 template <class T> T *Solver::workspace(int count)
 {
-    if (workspace_.size() < count * sizeof(T)) workspace_ = Buffer<char>(count * sizeof(T), Home::gpu);
+    if (workspace_.size() < count * sizeof(T)) workspace_ = Buffer<char>(count * sizeof(T));
     return reinterpret_cast<T *>(workspace_.get());
 }
 

@@ -44,7 +44,8 @@ struct Rate {
     }
 };
 
-template <mf_precision PRECISION, int LANES, int CHUNKS, bool SAMPLING> class Team
+/* Only the GENERAL kernel samples gradients, or takes another loss than the squared one. */
+template <mf_precision PRECISION, int LANES, int CHUNKS, bool GENERAL> class Team
 {
   public:
     __device__ Team(const EpochArguments &arguments, uint4 *shared)
@@ -53,7 +54,7 @@ template <mf_precision PRECISION, int LANES, int CHUNKS, bool SAMPLING> class Te
     {
     }
 
-    /* Returns the run's squared error. */
+    /* Returns the run's loss. */
     __device__ float run(Task task)
     {
         int64_t tile = int64_t(task.bundle) * (32 / LANES) + threadIdx.x % 32 / LANES;
@@ -269,7 +270,45 @@ template <mf_precision PRECISION, int LANES, int CHUNKS, bool SAMPLING> class Te
         add_gradient(sampled, a.items, item, q, p, error);
     }
 
-    /* Steps the entry's user and the item in `q`, and returns the error before the step. A team that has run
+    __device__ bool has_loss(mf_loss kind) const
+    {
+        return (GENERAL ? a.loss.kind : MF_LOSS_SQUARED) == kind;
+    }
+
+    /* `rest` is the score without the item's bias. */
+    __device__ mf_loss_terms terms_of(float target, float item_bias, float rest) const
+    {
+        if (has_loss(MF_LOSS_LOGISTIC))
+            return mf_logistic_terms(target > 0, item_bias + rest, a.loss.mean, a.loss.scale);
+        float residual = target - item_bias - rest;
+        return has_loss(MF_LOSS_ABSOLUTE) ? mf_absolute_terms(residual)
+                                          : mf_loss_terms{residual, residual * residual};
+    }
+
+    /* The logistic loss bends by up to scale^2 / 4, where the squared one bends by 1. */
+    __device__ float safe(float limit) const
+    {
+        return has_loss(MF_LOSS_LOGISTIC) ? limit * 4 / (a.loss.scale * a.loss.scale) : limit;
+    }
+
+    __device__ Rate rate_of(const SideView &side, float limit) const
+    {
+        float lr = a.epoch.lr;
+        if (has_loss(MF_LOSS_LOGISTIC))
+            lr = mf_sgd_row_lr(a.loss.first_lr, lr, mf_sgd_row_pace(side.count_of(limit)));
+        return {lr, safe(limit), a.lambda};
+    }
+
+    __device__ void step_bias(float &bias, const SideView &side, float limit, float error) const
+    {
+        float gain = fminf(a.epoch.lr, BIAS_LIMIT * safe(limit));
+        if (has_loss(MF_LOSS_SQUARED))
+            bias += gain * (error - a.lambda * bias);
+        else
+            bias = (bias + gain * error) / (1 + gain * MF_BIAS_RIDGE / side.count_of(limit));
+    }
+
+    /* Steps the entry's user and the item in `q`, and returns the loss before the step. A team that has run
      * out of entries comes along for the shuffles, and changes nothing that is kept. */
     __device__ float step(const Cursor &entry, Unit *q, float &item_bias, float item_limit)
     {
@@ -287,11 +326,12 @@ template <mf_precision PRECISION, int LANES, int CHUNKS, bool SAMPLING> class Te
             }
         }
         float user_limit = from_lane(user_extras.step_limit, slot);
-        float error = entry.value - item_bias - warp_sum<LANES>(even + odd), lr = a.epoch.lr;
-        if (SAMPLING) sample(entry, slot, p, q, error);
+        mf_loss_terms terms = terms_of(entry.value, item_bias, warp_sum<LANES>(even + odd));
+        float error = terms.error;
+        if (GENERAL && PRECISION == MF_MIXED && a.epoch.sample_share > 0) sample(entry, slot, p, q, error);
         if (!live) return 0;
 
-        Rate for_p(lr, user_limit, a.lambda), for_q(lr, item_limit, a.lambda);
+        Rate for_p = rate_of(a.users, user_limit), for_q = rate_of(a.items, item_limit);
 #pragma unroll
         for (int c = 0; c < CHUNKS; c++) {
 #pragma unroll
@@ -302,9 +342,9 @@ template <mf_precision PRECISION, int LANES, int CHUNKS, bool SAMPLING> class Te
             }
             set_user(slot, c, p[c]);
         }
-        if (lane == slot) user_bias += fminf(lr, BIAS_LIMIT * user_limit) * (error - a.lambda * user_bias);
-        item_bias += fminf(lr, BIAS_LIMIT * item_limit) * (error - a.lambda * item_bias);
-        return error;
+        if (lane == slot) step_bias(user_bias, a.users, user_limit, error);
+        step_bias(item_bias, a.items, item_limit, error);
+        return terms.loss;
     }
 
     __device__ float step_through()
@@ -327,8 +367,7 @@ template <mf_precision PRECISION, int LANES, int CHUNKS, bool SAMPLING> class Te
             bool leaves = (next.code ^ entry.code) >> SLOT_BITS;
             arrives = leaves && next.code != NO_ENTRY;
             if (arrives) load_item(coming, next);
-            float error = step(entry, q, item_bias, held.extras.step_limit);
-            squared_error += error * error;
+            squared_error += step(entry, q, item_bias, held.extras.step_limit);
             if (leaves) store_item(entry, q, item_bias, held);
             entry = next;
         }
@@ -336,15 +375,15 @@ template <mf_precision PRECISION, int LANES, int CHUNKS, bool SAMPLING> class Te
     }
 };
 
-template <mf_precision PRECISION, int LANES, int CHUNKS, bool SAMPLING>
-__global__ void __launch_bounds__(THREADS, CHUNKS > 1             ? 1
-                                           : PRECISION == MF_FP16 ? 8
-                                                                  : 6)
+template <mf_precision PRECISION, int LANES, int CHUNKS, bool GENERAL>
+__global__ void __launch_bounds__(THREADS, CHUNKS > 1                         ? 1
+                                           : PRECISION == MF_FP16 && !GENERAL ? 8
+                                                                              : 6)
     epoch_kernel(const __grid_constant__ EpochArguments a)
 {
     extern __shared__ uint4 shared[];
     if ((blockIdx.x * THREADS + threadIdx.x) / 32 >= a.n_warps) return;
-    Team<PRECISION, LANES, CHUNKS, SAMPLING> team(a, shared);
+    Team<PRECISION, LANES, CHUNKS, GENERAL> team(a, shared);
     double squared_error = 0;
     for (;;) {
         unsigned long long turn = threadIdx.x % 32 ? 0 : atomicAdd(&a.counters->tasks_taken, 1);
@@ -355,27 +394,32 @@ __global__ void __launch_bounds__(THREADS, CHUNKS > 1             ? 1
     if (threadIdx.x % LANES == 0) atomicAdd(&a.counters->squared_error, squared_error);
 }
 
-template <mf_precision PRECISION, bool SAMPLING> EpochKernel::Function pick(int units)
+template <mf_precision PRECISION, bool GENERAL> EpochKernel::Function pick(int units)
 {
-    if (units <= 4) return epoch_kernel<PRECISION, 4, 1, SAMPLING>;
-    if (units <= 8) return epoch_kernel<PRECISION, 8, 1, SAMPLING>;
-    if (units <= 16) return epoch_kernel<PRECISION, 16, 1, SAMPLING>;
-    if (units <= 32) return epoch_kernel<PRECISION, 32, 1, SAMPLING>;
-    return units <= 64 ? epoch_kernel<PRECISION, 32, 2, SAMPLING> : epoch_kernel<PRECISION, 32, 4, SAMPLING>;
+    if (units <= 4) return epoch_kernel<PRECISION, 4, 1, GENERAL>;
+    if (units <= 8) return epoch_kernel<PRECISION, 8, 1, GENERAL>;
+    if (units <= 16) return epoch_kernel<PRECISION, 16, 1, GENERAL>;
+    if (units <= 32) return epoch_kernel<PRECISION, 32, 1, GENERAL>;
+    return units <= 64 ? epoch_kernel<PRECISION, 32, 2, GENERAL> : epoch_kernel<PRECISION, 32, 4, GENERAL>;
+}
+
+template <bool GENERAL> EpochKernel::Function pick_precision(mf_precision precision, int units)
+{
+    return precision == MF_FP16   ? pick<MF_FP16, GENERAL>(units)
+           : precision == MF_FP32 ? pick<MF_FP32, GENERAL>(units)
+                                  : pick<MF_MIXED, GENERAL>(units);
 }
 
 } // namespace
 
-EpochKernel::EpochKernel(int rank, mf_precision precision) : precision_(precision)
+EpochKernel::EpochKernel(int rank, mf_precision precision, mf_loss loss) : precision_(precision)
 {
     int units = 4;
     while (units < row_units(rank)) units *= 2;
     lanes_ = int(mf_min(units, 32));
     chunks_ = units / lanes_;
-    plain_ = precision == MF_FP16   ? pick<MF_FP16, false>(units)
-             : precision == MF_FP32 ? pick<MF_FP32, false>(units)
-                                    : pick<MF_MIXED, false>(units);
-    sampling_ = pick<MF_MIXED, true>(units);
+    general_ = pick_precision<true>(precision, units);
+    usual_ = loss == MF_LOSS_SQUARED ? pick_precision<false>(precision, units) : general_;
 }
 
 /* A block then needs at most 32 KB of shared memory, which every chip gives. */
@@ -392,14 +436,14 @@ size_t EpochKernel::shared_bytes(int tile) const
 int EpochKernel::resident_warps(const mf_device *dev, int tile) const
 {
     int blocks = 0;
-    check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, plain_, THREADS, shared_bytes(tile)));
+    check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, usual_, THREADS, shared_bytes(tile)));
     blocks = mf_min(blocks, MOST_TEAMS * lanes_ / THREADS);
     return blocks * dev->multiprocessors * (THREADS / 32);
 }
 
 void EpochKernel::launch(const EpochArguments &arguments, cudaStream_t stream) const
 {
-    Function kernel = arguments.epoch.sample_share > 0 ? sampling_ : plain_;
+    Function kernel = arguments.epoch.sample_share > 0 ? general_ : usual_;
     kernel<<<unsigned(mf_ceil_div(arguments.n_warps, THREADS / 32)), THREADS,
              shared_bytes(arguments.stream.tile), stream>>>(arguments);
     check_launch();

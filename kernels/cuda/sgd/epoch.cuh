@@ -20,6 +20,12 @@ struct GradientTables {
     int copies, n_groups;
 };
 
+/* As in mf_sgd_job. */
+struct Loss {
+    mf_loss kind;
+    float mean, scale, first_lr;
+};
+
 struct EpochArguments {
     StreamView stream;
     SideView users, items;
@@ -29,13 +35,14 @@ struct EpochArguments {
     int n_warps;
     EpochCounters *counters;
     GradientTables gradients;
+    Loss loss;
 };
 
-/* The variant of the kernel for one rank and precision. */
+/* The variant of the kernel for one rank, precision and loss. */
 class EpochKernel
 {
   public:
-    EpochKernel(int rank, mf_precision precision);
+    EpochKernel(int rank, mf_precision precision, mf_loss loss);
 
     int teams_per_warp() const { return 32 / lanes_; }
     int largest_tile() const;
@@ -49,7 +56,7 @@ class EpochKernel
 
     mf_precision precision_;
     int lanes_, chunks_;
-    Function plain_, sampling_;
+    Function usual_, general_;
 };
 
 } // namespace mf

@@ -25,7 +25,7 @@ size_t Factors::resident_bytes(int32_t n_rows, const Options &options)
 
 Factors::Factors(mf_device *dev, mf_factor_side *host, const Options &options)
     : host_(host), rank_(options.rank), extras_stride_(extras_stride(options)),
-      first_group_(options.first_group), starts_{0},
+      first_group_(options.first_group), in_flight_share_(options.in_flight_share), starts_{0},
       kept_factors_(dev, host->factors, size_t(host->ids.count) * options.rank, options.kept_home),
       kept_bias_(dev, host->bias, host->ids.count), places_(host->ids.count, Home::gpu),
       groups_(host->ids.count), extras_(size_t(host->ids.count) * extras_stride_, Home::gpu)
@@ -42,7 +42,8 @@ Factors::Factors(mf_device *dev, mf_factor_side *host, const Options &options)
 
 SideView Factors::view() const
 {
-    return {buffers_[0].get(), places_.get(), groups_.get(), extras_.get(), extras_stride_, row_units(rank_)};
+    return {buffers_[0].get(), places_.get(),    groups_.get(),   extras_.get(),
+            extras_stride_,    row_units(rank_), in_flight_share_};
 }
 
 /* Moves a group to a new buffer, from the kept factors or from its present one. */
@@ -76,7 +77,7 @@ void Factors::load_extras(mf_device *dev, float in_flight_share)
     const float *bias = kept_bias_.get();
     SideView side = view();
     for_each(host_->ids.count, [=] __device__(int64_t row) {
-        side.extra(row) = {bias[row], 1 / fmaxf(in_flight_share * counts[row], 1e-9f)};
+        side.extra(row) = {bias[row], 1 / (in_flight_share * fmaxf(counts[row], 1))};
     });
 }
 

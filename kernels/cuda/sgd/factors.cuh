@@ -45,6 +45,7 @@ class Factors
     mf_factor_side *host_;
     int rank_, extras_stride_;
     int32_t first_group_;
+    float in_flight_share_;
     std::vector<int32_t> starts_;        /* [groups + 1] */
     std::vector<Buffer<uint4>> buffers_; /* [groups] */
     Buffer<float> kept_factors_, kept_bias_;

@@ -67,7 +67,9 @@ struct SideView {
     const int32_t *groups; /* [rows], numbered through */
     RowExtras *extras;
     int extras_stride, units;
+    float in_flight_share; /* of a row's entries; above 0 */
 
+    __device__ float count_of(float step_limit) const { return 1 / (step_limit * in_flight_share); }
     __device__ RowExtras &extra(int32_t index) const { return extras[size_t(index) * extras_stride]; }
     __device__ float bias(int32_t index) const { return extra(index).bias; }
     __device__ Row row(int32_t index) const { return {places[index], units}; }

@@ -26,7 +26,7 @@ Schedule plan(const mf_device *dev, const EpochKernel &kernel, int64_t n_entries
     int tile = int(mf_min(run / RUN_PER_USER, kernel.largest_tile()));
     int n_warps = int(mf_clamp(most_in_flight / (run * teams), 1, kernel.resident_warps(dev, tile)));
     /* A team holds its users for a whole run, and an item for the tile's entries and one ahead. */
-    float others = float(n_warps * teams - 1) / float(n_entries);
+    float others = fmaxf(float(n_warps * teams - 1), 1e-9f) / float(n_entries);
     return {{tile, int(teams), int(run)}, n_warps, fminf(1, others * run), fminf(1, others * (tile + 1))};
 }
 
@@ -107,7 +107,7 @@ struct mf_sgd_trainer {
     mf::Buffer<mf_gradient_sums> gradient_totals;
 
     mf_sgd_trainer(mf_device *device, const mf_sgd_job &j)
-        : dev(device), job(j), kernel(j.model->rank, j.precision),
+        : dev(device), job(j), kernel(j.model->rank, j.precision, j.loss),
           schedule(mf::plan(dev, kernel, j.ratings->n_entries)),
           placement(mf::place_arrays(j, schedule, feed)),
           stream(mf::build_stream(dev, j, schedule.shape, placement.stream, feed)),
@@ -149,8 +149,16 @@ struct mf_sgd_trainer {
             gradient_totals.zero();
         }
         mf::WriteMode mode{job.rounding == MF_ROUND_STOCHASTIC, dev->generation >= 90};
-        run_batches({stream.view(), users.view(), items.view(), epoch, job.lambda, mode, schedule.n_warps,
-                     counters.get(), tables});
+        run_batches({stream.view(),
+                     users.view(),
+                     items.view(),
+                     epoch,
+                     job.lambda,
+                     mode,
+                     schedule.n_warps,
+                     counters.get(),
+                     tables,
+                     {job.loss, job.mean, job.scale, job.first_lr}});
         if (samples) {
             mf::sum_gradients(tables, width, gradient_totals.get());
             gradient_totals.copy_to(dev, result.gradients);

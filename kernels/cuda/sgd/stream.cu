@@ -117,8 +117,6 @@ void merge_tiles(mf_device *dev, Stream &stream, const mf_sgd_job &job, Destinat
     Entry *entries = stream.entries.get();
     int64_t n_tiles = stream.tile_starts.size() - 1;
     int width = stream.tile;
-    float mean = job.mean, scale = job.scale;
-    uint64_t seed = job.seed;
 
     for_each(m.n_entries, [=] __device__(int64_t j) {
         int64_t tile = mf_range_of(tile_starts, n_tiles, j), first = tile_starts[tile], rest = j - first;
@@ -136,9 +134,10 @@ void merge_tiles(mf_device *dev, Stream &stream, const mf_sgd_job &job, Destinat
         }
         int64_t size = tile_starts[tile + 1] - first, n_pieces = size / PIECE;
         if (place / PIECE < n_pieces)
-            place = mf_random_shuffle(mf_random(seed, tile), place / PIECE, n_pieces) * PIECE + place % PIECE;
+            place =
+                mf_random_shuffle(mf_random(job.seed, tile), place / PIECE, n_pieces) * PIECE + place % PIECE;
         entries[destinations.of(tile, first, size, place)] = {uint32_t(item) << SLOT_BITS | slot,
-                                                              (values[from] - mean) / scale};
+                                                              mf_sgd_target(&job, values[from])};
     });
     check(cudaDeviceSynchronize());
 }

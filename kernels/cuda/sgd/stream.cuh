@@ -21,7 +21,7 @@ constexpr int32_t MOST_ITEMS = 1 << 29; /* so that places in a tile, plus a run,
 
 struct alignas(8) Entry {
     uint32_t code; /* item << SLOT_BITS | the user's slot in the tile */
-    float value;   /* standardised */
+    float value;   /* as mf_sgd_target gives it */
 };
 
 /* What a warp takes at a time. */
