@@ -107,6 +107,9 @@ typedef struct {
     /* out = a b. */
     mf_status (*sparse_product)(mf_blocks *session, mf_block out, const mf_sparse *a, mf_block b,
                                 mf_error *err);
+    /* The same, for a whole block whose rows are no longer than 1. A GPU rounds them to fp16. */
+    mf_status (*unit_product)(mf_blocks *session, mf_block out, const mf_sparse *a, mf_block b,
+                              mf_error *err);
     /* out = a b, or out - a b. */
     mf_status (*product)(mf_blocks *session, mf_block out, mf_block a, mf_block b, bool subtracts,
                          mf_error *err);

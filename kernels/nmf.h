@@ -10,6 +10,7 @@
 #ifndef MF_KERNELS_NMF_H
 #define MF_KERNELS_NMF_H
 
+#include "base/numbers.h"
 #include "kernels/als.h"
 
 /* Compressed rows. */
@@ -35,9 +36,11 @@ typedef struct {
 
 enum { MF_NMF_MOST_FP16_RANK = 128 };
 
+/* A sparse matrix gains only where a row of factors in fp32 is longer than a cache line. */
 static inline bool mf_nmf_takes_fp16(const mf_nmf_job *job)
 {
-    return job->dense && (job->beta == 1 || job->beta == 2) && job->rank <= MF_NMF_MOST_FP16_RANK;
+    if (!job->dense) return job->beta == 2 && !job->skips_absent && job->rank > 32;
+    return (job->beta == 1 || job->beta == 2) && job->rank <= MF_NMF_MOST_FP16_RANK;
 }
 
 /* On a GPU, the job goes through cuBLAS. */
@@ -63,6 +66,20 @@ typedef struct {
     double divergence, penalty;
 } mf_nmf_loss;
 
+enum { MF_NMF_MOST_RESTART_RANK = 32 };
+
+/* Fits of one rank whose factors stand side by side in a solver's, so that a pass over the matrix serves all.
+ */
+typedef struct {
+    int32_t rank, count;
+    int32_t first_fold, n_folds, held_end; /* which users each leaves out */
+} mf_nmf_restarts;
+
+MF_INLINE bool mf_nmf_is_held(const mf_nmf_restarts *r, int32_t restart, int64_t user)
+{
+    return user < r->held_end && user % r->n_folds == (r->first_fold + restart) % r->n_folds;
+}
+
 typedef struct mf_nmf_solver mf_nmf_solver; /* the matrix and the factors, resident on the device */
 
 /* Factors are passed as [rows * rank] doubles. Every call returns once the device is done. */
@@ -77,6 +94,11 @@ typedef struct {
     mf_status (*multiply)(mf_nmf_solver *s, mf_side side, const double *mix, double *gram, mf_error *err);
     mf_status (*loss)(mf_nmf_solver *s, mf_nmf_loss *out, mf_error *err);
     void (*end)(mf_nmf_solver *s);
+    /* Only in fp32 on a GPU, and otherwise NULL: HALS without skips_absent, for each restart by itself. A
+     * user who is left out becomes zero. Unless `objectives` is NULL, it gets each restart's afterwards, less
+     * half the sum of the squared values. */
+    mf_status (*update_restarts)(mf_nmf_solver *s, const mf_nmf_half *half, const mf_nmf_restarts *restarts,
+                                 double *objectives, mf_error *err);
 } mf_nmf_operations;
 
 #endif

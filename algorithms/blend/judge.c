@@ -55,19 +55,16 @@ static void add_to_shortlist(mf_shortlists *s, int32_t user, int32_t item)
     if (!is_listed && n < MF_SHORTLIST) items[s->lengths[user]++] = item;
 }
 
-/* Rows without gaps, times `gains` unless that is NULL. Without vectors, each is a single zero. */
-static const float *pack(mf_pool *pool, mf_vectors v, const int32_t *rows, int32_t count, const float *gains)
+/* Rows without gaps. Without vectors, each is a single zero. */
+static const float *pack(mf_pool *pool, mf_vectors v, const int32_t *rows, int32_t count)
 {
     if (!v.at) return MF_NEW(pool, float, count);
     if (!rows && v.rank == v.stride) return v.at;
     float *packed = MF_NEW(pool, float, (size_t)count *v.rank);
     if (!packed) return NULL;
 #pragma omp parallel for
-    for (int32_t i = 0; i < count; i++) {
-        const float *from = mf_vector_of(v, rows ? rows[i] : i);
-        for (int32_t f = 0; f < v.rank; f++)
-            packed[(size_t)i * v.rank + f] = gains ? from[f] * gains[f] : from[f];
-    }
+    for (int32_t i = 0; i < count; i++)
+        memcpy(packed + (size_t)i * v.rank, mf_vector_of(v, rows ? rows[i] : i), v.rank * sizeof *packed);
     return packed;
 }
 
@@ -76,11 +73,11 @@ static mf_status select_all(mf_pick *picks, mf_top **top, mf_pool *pool, const m
 {
     const mf_top_operations *op = j->compute->backend->top;
     int32_t n_items = j->kept.items.count, rank = s->vectors[0].at ? s->vectors[0].rank : 1, batch_size;
-    const float *users = pack(pool, s->vectors[MF_USER_SIDE], j->users, j->n_users, s->gains);
+    const float *users = pack(pool, s->vectors[MF_USER_SIDE], j->users, j->n_users);
     mf_top_job job = {rank,
                       n_items,
                       length,
-                      pack(pool, s->vectors[MF_ITEM_SIDE], NULL, n_items, NULL),
+                      pack(pool, s->vectors[MF_ITEM_SIDE], NULL, n_items),
                       s->bias ? s->bias : MF_NEW(pool, float, n_items),
                       j->n_users,
                       .neighbours = s->neighbours};
@@ -185,21 +182,40 @@ static void add_terms(float *scores, const int32_t *items, int32_t count, const 
     }
 }
 
+void mf_features_add(float *const *features, const float *const *gains, int n_gains,
+                     const mf_shortlists *shortlists, const mf_judge *judge, const mf_vectors vectors[2])
+{
+    enum { AHEAD = 4, PREFETCHED = 128, LINE = 16 };
+    int32_t rank = vectors[0].rank;
+#pragma omp parallel for schedule(dynamic, 16)
+    for (int32_t user = 0; user < judge->n_users; user++) {
+        size_t first = (size_t)user * MF_SHORTLIST;
+        const int32_t *items = shortlists->items + first, count = shortlists->lengths[user];
+        const float *plain = mf_vector_of(vectors[MF_USER_SIDE], judge->users[user]);
+        float own[MF_MOST_GAINS][MF_MAX_MODEL_RANK];
+        for (int g = 0; g < n_gains && count; g++)
+            for (int32_t f = 0; f < rank; f++) own[g][f] = plain[f] * (gains[g] ? gains[g][f] : 1);
+        for (int32_t i = 0; i < count; i++) {
+            for (int32_t f = 0; f < mf_min(rank, PREFETCHED) && i + AHEAD < count; f += LINE)
+                __builtin_prefetch(mf_vector_of(vectors[MF_ITEM_SIDE], items[i + AHEAD]) + f);
+            for (int g = 0; g < n_gains; g++)
+                features[g][first + i] += mf_dot(own[g], mf_vector_of(vectors[MF_ITEM_SIDE], items[i]), rank);
+        }
+    }
+}
+
 void mf_feature_add(float *feature, const mf_shortlists *shortlists, const mf_judge *judge,
                     const mf_scorer *s)
 {
+    if (s->vectors[0].at)
+        mf_features_add(&feature, (const float *[]){NULL}, 1, shortlists, judge, s->vectors);
 #pragma omp parallel for schedule(dynamic, 16)
     for (int32_t user = 0; user < judge->n_users; user++) {
         const int32_t *items = shortlists->items + (size_t)user * MF_SHORTLIST,
                       count = shortlists->lengths[user];
-        float *scores = feature + (size_t)user * MF_SHORTLIST, own[MF_MAX_MODEL_RANK];
-        int32_t row = judge->users[user], rank = s->vectors[0].at && count ? s->vectors[0].rank : 0;
-        for (int32_t f = 0; f < rank; f++)
-            own[f] = mf_vector_of(s->vectors[MF_USER_SIDE], row)[f] * (s->gains ? s->gains[f] : 1);
-        for (int32_t i = 0; i < count && rank; i++)
-            scores[i] += mf_dot(own, mf_vector_of(s->vectors[MF_ITEM_SIDE], items[i]), rank);
+        float *scores = feature + (size_t)user * MF_SHORTLIST;
         for (int32_t i = 0; i < count && s->bias; i++) scores[i] += s->bias[items[i]];
-        if (count && s->neighbours.rows) add_terms(scores, items, count, s, row);
+        if (count && s->neighbours.rows) add_terms(scores, items, count, s, judge->users[user]);
     }
 }
 

@@ -41,7 +41,6 @@ void mf_judge_free(mf_judge *judge);
 /* A model on the axes of `kept`. What it lacks has no memory or no rows. */
 typedef struct {
     mf_vectors vectors[2];
-    const float *gains; /* what the users' columns are multiplied by */
     const float *bias;
     mf_sparse_rows profiles, neighbours;
 } mf_scorer;
@@ -74,6 +73,12 @@ void mf_feature_copy(float *to, const float *from, const mf_shortlists *shortlis
 /* Adds the scorer's score to a feature. */
 void mf_feature_add(float *feature, const mf_shortlists *shortlists, const mf_judge *judge,
                     const mf_scorer *scorer);
+
+/* Adds the vectors' score under each of several rows of gains to a feature of its own, and reads each item
+ * once. A NULL row stands for ones. */
+enum { MF_MOST_GAINS = 3 };
+void mf_features_add(float *const *features, const float *const *gains, int n_gains,
+                     const mf_shortlists *shortlists, const mf_judge *judge, const mf_vectors vectors[2]);
 
 /* The mean over the users of the feature's deviation within their shortlists. */
 double mf_feature_spread(const float *feature, const mf_shortlists *shortlists, const mf_judge *judge);

@@ -6,7 +6,7 @@
 #include "algorithms/blend/trials.h"
 #include "algorithms/neighbours/weights.h"
 
-enum { LOWEST_RANK = 8, HIGHEST_RANK = 1024, N_SHARPNESSES = 3, LISTED = 64, FEWEST_TRIALS = 3 };
+enum { LOWEST_RANK = 8, HIGHEST_RANK = 1024, N_SHARPNESSES = MF_MOST_GAINS, LISTED = 64, FEWEST_TRIALS = 3 };
 static const double SHARPNESSES[N_SHARPNESSES] = {0, 0.35, 1};
 static const double NEIGHBOUR_SHARES[] = {0, 0.7, 2, 6};
 
@@ -92,9 +92,9 @@ static mf_status decompose(searcher *s, mf_error *err)
                               pow(own->values[0], -2), err);
 }
 
-static mf_scorer columns_of(const trial *own, int32_t first, int32_t end, const float *gains)
+static mf_scorer columns_of(const trial *own, int32_t first, int32_t end)
 {
-    mf_scorer part = {.gains = gains ? gains + first : NULL};
+    mf_scorer part = {0};
     for (int side = 0; side < 2; side++)
         part.vectors[side] = (mf_vectors){own->spectral.vectors[side].at + first, end - first,
                                           own->spectral.vectors[side].stride};
@@ -106,7 +106,7 @@ static mf_status make_shortlists(mf_shortlists *out, searcher *s, mf_error *err)
 {
     const mf_judge *judge = &s->t->judge;
     const trial *own = &s->latest;
-    mf_scorer low = columns_of(own, 0, (int32_t)mf_ceil_div(s->rank, 8), NULL);
+    mf_scorer low = columns_of(own, 0, (int32_t)mf_ceil_div(s->rank, 8));
     MF_TRY(mf_shortlists_make(out, &s->pool, judge, err));
     MF_TRY(mf_judge_lists(NULL, out, judge, &own->spectral, LISTED, err));
     MF_TRY(mf_judge_lists(NULL, out, judge, &low, LISTED, err));
@@ -143,23 +143,31 @@ static mf_status search_grid(searcher *s, const mf_shortlists *shortlists, mf_er
 {
     const mf_judge *judge = &s->t->judge;
     trial *own = &s->latest;
-    float gains[HIGHEST_RANK], *scores[OCTAVES + 1];
-    for (int i = 0; i <= OCTAVES; i++) scores[i] = mf_feature_new(&s->pool, judge);
-    MF_TRY(mf_pool_check(&s->pool, err));
-    mf_feature_add(scores[OCTAVES], shortlists, judge, &own->neighbours);
-    own->ndcg = -1;
+    float gains[N_SHARPNESSES][HIGHEST_RANK], *scores[N_SHARPNESSES][OCTAVES + 1];
+    float *neighbours = mf_feature_new(&s->pool, judge);
     for (int g = 0; g < N_SHARPNESSES; g++) {
-        mf_filter_gains(gains, own->values, s->rank, (mf_filter_shape){.sharpness = SHARPNESSES[g]});
-        for (int32_t done = 0, rank; done < s->rank; done = rank) {
-            float *oldest = scores[OCTAVES - 1];
-            memmove(scores + 1, scores, (OCTAVES - 1) * sizeof *scores);
-            scores[0] = oldest;
-            mf_feature_copy(oldest, done ? scores[1] : NULL, shortlists, judge);
-            rank = (int32_t)mf_min(mf_max(2 * (int64_t)done, LOWEST_RANK), s->rank);
-            mf_scorer band = columns_of(own, done, rank, gains);
-            mf_feature_add(scores[0], shortlists, judge, &band);
-            judge_rank(s, shortlists, (const float *const *)scores, rank, SHARPNESSES[g]);
+        for (int i = 0; i < OCTAVES; i++) scores[g][i] = mf_feature_new(&s->pool, judge);
+        scores[g][OCTAVES] = neighbours;
+        mf_filter_gains(gains[g], own->values, s->rank, (mf_filter_shape){.sharpness = SHARPNESSES[g]});
+    }
+    MF_TRY(mf_pool_check(&s->pool, err));
+    mf_feature_add(neighbours, shortlists, judge, &own->neighbours);
+    own->ndcg = -1;
+    for (int32_t done = 0, rank; done < s->rank; done = rank) {
+        float *newest[N_SHARPNESSES];
+        const float *band_gains[N_SHARPNESSES];
+        for (int g = 0; g < N_SHARPNESSES; g++) {
+            newest[g] = scores[g][OCTAVES - 1];
+            memmove(scores[g] + 1, scores[g], (OCTAVES - 1) * sizeof *newest);
+            scores[g][0] = newest[g];
+            mf_feature_copy(newest[g], done ? scores[g][1] : NULL, shortlists, judge);
+            band_gains[g] = gains[g] + done;
         }
+        rank = (int32_t)mf_min(mf_max(2 * (int64_t)done, LOWEST_RANK), s->rank);
+        mf_scorer band = columns_of(own, done, rank);
+        mf_features_add(newest, band_gains, N_SHARPNESSES, shortlists, judge, band.vectors);
+        for (int g = 0; g < N_SHARPNESSES; g++)
+            judge_rank(s, shortlists, (const float *const *)scores[g], rank, SHARPNESSES[g]);
     }
     return MF_OK;
 }
@@ -226,7 +234,7 @@ static void keep_best(searcher *s)
     trial *best = &s->best;
     float gains[HIGHEST_RANK];
     mf_filter_gains(gains, best->values, best->rank, best->shape);
-    t->members[MF_SPECTRAL] = columns_of(best, 0, best->rank, NULL);
+    t->members[MF_SPECTRAL] = columns_of(best, 0, best->rank);
     mf_vectors_scale(t->members[MF_SPECTRAL].vectors[MF_USER_SIDE], t->judge.kept.users.count, NULL, gains);
     t->members[MF_NEIGHBOURS] = best->neighbours;
     t->singular_values = best->values;

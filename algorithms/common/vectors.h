@@ -21,9 +21,13 @@ static inline mf_vectors mf_vectors_of(const mf_factor_model *model, int side, i
 
 static inline float mf_dot(const float *a, const float *b, int32_t n)
 {
-    float sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (int32_t f = 0; f < n; f++) sum += a[f] * b[f];
+    enum { CHAINS = 16 }; /* of additions, which do not wait for each other */
+    float sums[CHAINS] = {0}, sum = 0;
+    int32_t f = 0;
+    for (; f + CHAINS <= n; f += CHAINS)
+        for (int i = 0; i < CHAINS; i++) sums[i] += a[f + i] * b[f + i];
+    for (; f < n; f++) sum += a[f] * b[f];
+    for (int i = 0; i < 4; i++) sum += (sums[i] + sums[i + 4]) + (sums[i + 8] + sums[i + 12]);
     return sum;
 }
 

@@ -4,17 +4,18 @@
 #include "algorithms/nmf/search.h"
 #include "algorithms/nmf/settings.h"
 #include "algorithms/nmf/start.h"
+#include "algorithms/nmf/stopping.h"
 #include "algorithms/settings.h"
 #include "base/dense.h"
 
-enum { CHECK_INTERVAL = 10, TRIAL_EPOCHS = 10 };
-static const double MOMENTUM = 0.5, SHARE_OF_NOISE = 0.2;
+enum { TRIAL_EPOCHS = 10 };
+static const double SHARE_OF_NOISE = 0.2;
 
 typedef struct {
     mf_fit fit;
     mf_nmf_settings *settings;
     mf_nmf_problem problem;
-    double last_loss, last_gain; /* at the last check; NAN before there is one */
+    mf_nmf_gains last;
     double *kept[2];
     mf_pool pool;
 } nmf_state;
@@ -36,38 +37,11 @@ static mf_row_cost row_cost(const mf_settings *s)
     return mf_nmf_row_cost(s->rank);
 }
 
-static double penalty_of(const double by_side[2], double both, mf_side side)
-{
-    return isnan(by_side[side]) ? fmax(both, 0) : by_side[side];
-}
-
-/* Mixed precision is what the tensor cores take; elsewhere there is only fp32 to stand for it. */
-static mf_status prepare(mf_nmf_problem *p, const mf_fit *fit, mf_missing missing, mf_error *err)
-{
-    mf_nmf_settings *s = mf_nmf_settings_of(fit);
-    mf_side side = s->common.update == MF_UPDATE_ITEMS ? MF_ITEM_SIDE : MF_USER_SIDE;
-    mf_nmf_job wanted = {.rank = s->common.rank,
-                         .precision = s->common.precision == MF_FP64 ? MF_FP64 : MF_FP32,
-                         .solves_items = mf_updates(&s->common, MF_ITEM_SIDE),
-                         .beta = s->beta,
-                         .l1 = penalty_of(s->side_l1, s->l1, side),
-                         .l2 = penalty_of(s->side_lambda, s->lambda, side)};
-    if (s->common.update == MF_UPDATE_BOTH) {
-        p->division.more_item_l1 = penalty_of(s->side_l1, s->l1, MF_ITEM_SIDE) - wanted.l1;
-        p->division.more_item_l2 = penalty_of(s->side_lambda, s->lambda, MF_ITEM_SIDE) - wanted.l2;
-    }
-    MF_TRY(mf_nmf_problem_make(p, fit, &wanted, missing, err));
-    if (s->common.precision < MF_FP32)
-        s->common.precision = fit->compute->is_gpu && mf_nmf_takes_fp16(&p->job) ? MF_MIXED : MF_FP32;
-    if (s->common.precision == MF_MIXED) p->job.precision = MF_FP16;
-    return MF_OK;
-}
-
 /* The items go first, as H does in Lee and Seung's paper. Momentum pays only while the other side moves. */
 static mf_status run_epoch(nmf_state *n, int32_t epoch, bool hals, mf_error *err)
 {
     const mf_nmf_settings *s = n->settings;
-    double momentum = epoch > 1 && s->common.update == MF_UPDATE_BOTH ? MOMENTUM : 0;
+    double momentum = epoch > 1 && s->common.update == MF_UPDATE_BOTH ? MF_NMF_MOMENTUM : 0;
     for (int side = MF_ITEM_SIDE; side >= MF_USER_SIDE; side--)
         if (mf_updates(&s->common, side))
             MF_TRY(
@@ -107,7 +81,7 @@ static mf_status begin(void *state, const mf_fit *fit, mf_error *err)
 {
     nmf_state *n = state;
     const mf_nmf_settings *s = mf_nmf_settings_of(fit);
-    *n = (nmf_state){*fit, mf_nmf_settings_of(fit), .last_loss = NAN, .last_gain = NAN};
+    *n = (nmf_state){*fit, mf_nmf_settings_of(fit), .last = MF_NMF_NO_GAINS};
     if (s->start >= 0 && fit->init) return mf_fail(err, MF_EUSAGE, "--init is the start; leave out --start");
     if (mf_nmf_searches(s) && fit->init)
         return mf_fail(err, MF_EUSAGE, "--init is the start; leave out --restarts, and a range of ranks");
@@ -125,7 +99,7 @@ static mf_status begin(void *state, const mf_fit *fit, mf_error *err)
     float *consensus = NULL;
     MF_TRY(mf_nmf_check_values(fit, s->beta, missing, err));
     if (mf_nmf_searches(s)) MF_TRY(mf_nmf_search(&consensus, &n->pool, fit, err));
-    MF_TRY(prepare(&n->problem, fit, missing, err));
+    MF_TRY(mf_nmf_prepare(&n->problem, fit, missing, err));
     MF_TRY(mf_nmf_start(&n->problem, fit, s->start == MF_START_CONSENSUS ? consensus : NULL, err));
     bool needs_lambda = n->problem.job.skips_absent && s->common.update == MF_UPDATE_BOTH;
     bool has_lambda = !isnan(s->lambda) || !isnan(s->side_lambda[0]) || !isnan(s->side_lambda[1]);
@@ -151,16 +125,6 @@ static mf_status widen_if_needed(mf_nmf_problem *p, double divergence, mf_epoch_
     return mf_nmf_problem_load(p, err);
 }
 
-/* On the plateau that can follow the start the gains are small too, but there they grow. */
-static bool has_settled(nmf_state *n, double loss)
-{
-    double gain = n->last_loss == loss ? 0 : (n->last_loss - loss) / fabs(loss), before = n->last_gain;
-    double tolerance = n->settings->tolerance;
-    n->last_loss = loss;
-    n->last_gain = gain;
-    return before <= tolerance && gain <= fmax(before, 0);
-}
-
 static mf_status refuse_overflow(mf_error *err)
 {
     return mf_fail(
@@ -173,7 +137,7 @@ static mf_status watch(void *state, mf_epoch_record *record, bool wants_loss, mf
     nmf_state *n = state;
     mf_nmf_problem *p = &n->problem;
     bool may_stop = n->settings->tolerance >= 0;
-    bool is_check = record->epoch % CHECK_INTERVAL == 0 && (may_stop || p->job.precision == MF_FP16);
+    bool is_check = record->epoch % MF_NMF_CHECK_INTERVAL == 0 && (may_stop || p->job.precision == MF_FP16);
     if (!is_check && !wants_loss) return MF_OK;
     mf_nmf_loss loss;
     MF_TRY(p->operations->loss(p->solver, &loss, err));
@@ -183,8 +147,10 @@ static mf_status watch(void *state, mf_epoch_record *record, bool wants_loss, mf
     if (p->job.beta == 2 && p->squares > 0) record->relative_error = sqrt(2 * loss.divergence / p->squares);
     if (!is_check) return MF_OK;
     if (record->epoch != n->fit.settings->epochs) MF_TRY(widen_if_needed(p, loss.divergence, record, err));
-    if (record->left_fp16) n->last_loss = n->last_gain = NAN;
-    record->has_settled = may_stop && !record->left_fp16 && has_settled(n, loss.divergence + loss.penalty);
+    if (record->left_fp16) n->last = MF_NMF_NO_GAINS;
+    record->has_settled =
+        may_stop && !record->left_fp16 &&
+        mf_nmf_has_settled(&n->last, loss.divergence + loss.penalty, n->settings->tolerance);
     return MF_OK;
 }
 
@@ -251,8 +217,8 @@ static mf_status transfer(void *state, mf_snapshot *s, bool has_kept, mf_error *
     bool restores = mf_snapshot_restores(s), in_fp16 = p->job.precision == MF_FP16;
     if (!restores) MF_TRY(mf_nmf_problem_fetch(p, err));
     if (restores && has_kept) MF_TRY(keep(state, err)); /* for its arrays */
-    mf_snapshot_real(s, "nmf.last_loss", &n->last_loss);
-    mf_snapshot_real(s, "nmf.last_gain", &n->last_gain);
+    mf_snapshot_real(s, "nmf.last_loss", &n->last.loss);
+    mf_snapshot_real(s, "nmf.last_gain", &n->last.gain);
     mf_snapshot_flag(s, "nmf.in_fp16", &in_fp16);
     transfer_factors(s, "present", &p->job, p->factors);
     if (has_kept) transfer_factors(s, "kept", &p->job, n->kept);

@@ -11,9 +11,8 @@
 
 enum { ROW_FOLDS = 10, COLUMN_FOLDS = 5, NARROW_FOLDS = 10, NARROW = 100 };
 enum { MOST_JUDGED_CELLS = 1 << 22, ENOUGH_JUDGED_ROWS = 256 };
-enum { FIT_EPOCHS = 200, PROJECTION_EPOCHS = 20, MU_SLOWNESS = 3 }; /* at most, for hals */
-enum { FOR_ROWS = 16, FOR_COLUMNS, FOR_STARTS };                    /* keys of random numbers */
-static const double TOLERANCE = 1e-5;
+enum { PROJECTION_EPOCHS = 20, MU_SLOWNESS = 3 }; /* at most, for hals */
+enum { FOR_ROWS = 16, FOR_COLUMNS, FOR_STARTS };  /* keys of random numbers */
 
 /* Below beta 2, one guess near 0 can outweigh all other cells. So this share of a guess is the mean cell. */
 static const double BACKGROUND = 0.02;
@@ -69,22 +68,35 @@ mf_status mf_restart_sample(mf_matrix *out, mf_pool *pool, const mf_fit *fit, in
     return m->exact ? mf_cluster_merge(fit->cluster, out->exact, n * sizeof *out->exact, err) : MF_OK;
 }
 
-/* Restarts of one number hold out the same rows at every rank. */
+mf_nmf_restarts mf_restart_folds(const mf_matrix *sample, int32_t number)
+{
+    int32_t n_folds = (int32_t)mf_min(ROW_FOLDS, sample->users.count);
+    int64_t most_held = mf_max(ENOUGH_JUDGED_ROWS, MOST_JUDGED_CELLS / sample->items.count);
+    return (mf_nmf_restarts){.first_fold = number,
+                             .n_folds = n_folds,
+                             .held_end = (int32_t)mf_min(most_held * n_folds, sample->users.count)};
+}
+
+uint64_t mf_restart_seed(const mf_fit *fit, int32_t rank, int32_t number)
+{
+    return mf_random(mf_random(key_of(fit, FOR_STARTS), (uint64_t)rank), (uint64_t)number) >> 1;
+}
+
 static mf_status split_rows(workspace *w, mf_error *err)
 {
     const mf_matrix *m = w->restart->sample;
     int32_t n_rows = m->users.count, *kept = MF_NEW(&w->pool, int32_t, n_rows),
             *held = MF_NEW(&w->pool, int32_t, n_rows);
-    int32_t n_kept = 0, n_held = 0, n_folds = (int32_t)mf_min(ROW_FOLDS, n_rows);
-    int64_t most_held = mf_max(ENOUGH_JUDGED_ROWS, MOST_JUDGED_CELLS / m->items.count);
+    int32_t n_kept = 0, n_held = 0;
+    mf_nmf_restarts folds = mf_restart_folds(m, w->restart->number);
     MF_TRY(mf_pool_check(&w->pool, err));
     for (int32_t row = 0; row < n_rows; row++) {
-        if (row % n_folds == w->restart->number % n_folds && n_held < most_held)
+        if (mf_nmf_is_held(&folds, 0, row))
             held[n_held++] = row;
         else
             kept[n_kept++] = row;
     }
-    MF_TRY(copy_rows(&w->kept, m, NULL, kept, n_kept, err));
+    if (!w->restart->items) MF_TRY(copy_rows(&w->kept, m, NULL, kept, n_kept, err));
     return copy_rows(&w->held, m, NULL, held, n_held, err);
 }
 
@@ -115,6 +127,17 @@ static mf_status train(const mf_fit *fit, int32_t most_epochs, mf_error *err)
     mf_status status = run_epochs(state, fit, most_epochs, err);
     fit->settings->method->end(state);
     return status;
+}
+
+static mf_status adopt_items(workspace *w, mf_error *err)
+{
+    const mf_restart *r = w->restart;
+    mf_factor_side *items = &w->fitted.items;
+    MF_TRY(mf_factors_alloc(&w->fitted, &w->held.users, &w->held.items, r->rank, err));
+    memcpy(items->factors, r->items, (size_t)items->ids.count * r->rank * sizeof(float));
+    memcpy(items->counts, r->item_counts, items->ids.count * sizeof *items->counts);
+    for (int64_t j = 0; j < w->held.n_entries; j++) items->counts[w->held.indices[j]]--;
+    return MF_OK;
 }
 
 static void take_components(float *out, const mf_factor_model *model)
@@ -192,19 +215,17 @@ static mf_status run(float *components, mf_held_out *held_out, workspace *w, mf_
     mf_nmf_settings *s = &w->settings;
     s->common.rank = r->rank;
     s->common.epochs = s->lowest_rank = s->restarts = MF_UNSET;
-    s->common.seed =
-        (int64_t)(mf_random(mf_random(key_of(r->fit, FOR_STARTS), (uint64_t)r->rank), (uint64_t)r->number) >>
-                  1);
+    s->common.seed = (int64_t)mf_restart_seed(r->fit, r->rank, r->number);
     s->start = MF_START_RANDOM;
-    s->tolerance = TOLERANCE;
+    s->tolerance = MF_RESTART_TOLERANCE;
     const mf_matrix *m = r->fit->ratings;
     double density = (double)r->fit->n_entries / m->users.count / m->items.count;
     w->mean_cell = r->fit->model->baseline_mean * (s->missing == MF_MISSING_SKIP ? 1 : density);
     MF_TRY(split_rows(w, err));
-    if (w->kept.n_entries == 0) return MF_OK;
-    MF_TRY(train(&(mf_fit){&w->fitted, &w->kept, .settings = &s->common, .compute = r->fit->compute,
-                           .n_entries = w->kept.n_entries},
-                 FIT_EPOCHS, err));
+    if (w->held.n_entries == r->sample->n_entries) return MF_OK;
+    mf_fit fit = {&w->fitted, &w->kept, .settings = &s->common, .compute = r->fit->compute,
+                  .n_entries = w->kept.n_entries};
+    MF_TRY(r->items ? adopt_items(w, err) : train(&fit, MF_RESTART_EPOCHS, err));
     take_components(components, &w->fitted);
     MF_TRY(mf_compute_open(&w->cpu, MF_DEVICE_CPU, 0, 0, err));
     return w->held.n_entries ? judge(held_out, w, err) : MF_OK;

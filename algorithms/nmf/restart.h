@@ -8,10 +8,15 @@
 
 #include "algorithms/algorithm.h"
 
+enum { MF_RESTART_EPOCHS = 200 }; /* at most, for hals */
+#define MF_RESTART_TOLERANCE 1e-5
+
 typedef struct {
     const mf_fit *fit;       /* the whole job */
     const mf_matrix *sample; /* of its rows; at least 2 */
     int32_t rank, number;
+    const float *items;         /* its item factors, if they have been fitted already; or NULL */
+    const int64_t *item_counts; /* of the sample, to go with those */
 } mf_restart;
 
 typedef struct {
@@ -23,7 +28,13 @@ typedef struct {
 MF_MUST_USE mf_status mf_restart_sample(mf_matrix *out, mf_pool *pool, const mf_fit *fit, int32_t n_rows,
                                         mf_error *err);
 
-/* `components` gets `rank` of them, as mf_pooled_components has them. On the CPU, several may run at once. */
+/* The rows that restarts hold out, from the one with this number on. They are the same at every rank. */
+mf_nmf_restarts mf_restart_folds(const mf_matrix *sample, int32_t number);
+
+uint64_t mf_restart_seed(const mf_fit *fit, int32_t rank, int32_t number);
+
+/* `components` gets `rank` of them, as mf_pooled_components has them. Several may run at once, unless they
+ * fit on a GPU. */
 MF_MUST_USE mf_status mf_restart_run(float *components, mf_held_out *held_out, const mf_restart *restart,
                                      mf_error *err);
 

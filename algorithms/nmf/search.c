@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "algorithms/nmf/consensus.h"
-#include "algorithms/nmf/restart.h"
 #include "algorithms/nmf/settings.h"
+#include "algorithms/nmf/together.h"
 
 enum { NARROW_RANGE = 16, FEWEST_ROWS = 500, DENSE_CELLS_PER_ENTRY = 4, GPU_ENTRIES_PER_ENTRY = 16 };
 
@@ -63,6 +63,8 @@ typedef struct {
     const mf_fit *fit;
     int32_t lowest, highest, n_rows, restarts;
     mf_matrix sample;
+    int64_t *item_counts; /* of the sample */
+    mf_together together;
     double least_gain;
     mf_rank_trial *trials; /* by rising rank */
     int count;
@@ -76,22 +78,40 @@ typedef struct {
     mf_error error;
 } result;
 
-/* Processes take the restarts in turn, and a CPU's threads take one each. That gives the same bytes as
- * sharing each one. */
-static mf_status run_restarts(double *error, const search *s, const mf_pooled_components *pooled,
-                              result *results, mf_error *err)
+/* Processes take the restarts in turn, or whole groups of those that are fitted together. A CPU's threads
+ * take one each, which gives the same bytes as sharing each one. */
+static mf_status run_own_restarts(search *s, const mf_pooled_components *pooled, result *results,
+                                  mf_error *err)
+{
+    size_t size = (size_t)pooled->rank * pooled->length;
+    int self = mf_cluster_self(s->fit->cluster), n_processes = mf_cluster_count(s->fit->cluster);
+    int32_t room = mf_together_room(&s->together, pooled->rank), group = (int32_t)mf_max(room, 1);
+    float *items = room ? MF_NEW(&s->pool, float, s->restarts *size) : NULL;
+    MF_TRY(mf_pool_check(&s->pool, err));
+    for (int32_t first = self * group; room && first < s->restarts; first += n_processes * group)
+        MF_TRY(mf_together_fit(items + first * size, &s->together,
+                               &(mf_restart){s->fit, &s->sample, pooled->rank, .number = first},
+                               (int32_t)mf_min(room, s->restarts - first), err));
+    bool side_by_side = (room || !s->fit->compute->is_gpu) && omp_get_max_threads() > 1;
+#pragma omp parallel for schedule(dynamic) if (side_by_side)
+    for (int32_t i = 0; i < s->restarts; i++) {
+        mf_restart restart = {s->fit,        &s->sample, pooled->rank, i, room ? items + i * size : NULL,
+                              s->item_counts};
+        if (i / group % n_processes != self) continue;
+        if (side_by_side) omp_set_num_threads(1);
+        results[i].status =
+            mf_restart_run(pooled->components + i * size, &results[i].held_out, &restart, &results[i].error);
+    }
+    mf_pool_release(&s->pool, items);
+    return MF_OK;
+}
+
+static mf_status run_restarts(double *error, search *s, const mf_pooled_components *pooled, result *results,
+                              mf_error *err)
 {
     mf_cluster *cluster = s->fit->cluster;
     size_t size = (size_t)pooled->rank * pooled->length;
-    int self = mf_cluster_self(cluster), n_processes = mf_cluster_count(cluster);
-    bool side_by_side = !s->fit->compute->is_gpu && omp_get_max_threads() > 1;
-#pragma omp parallel for schedule(dynamic) if (side_by_side)
-    for (int32_t i = self; i < s->restarts; i += n_processes) {
-        if (side_by_side) omp_set_num_threads(1);
-        results[i].status =
-            mf_restart_run(pooled->components + i * size, &results[i].held_out,
-                           &(mf_restart){s->fit, &s->sample, pooled->rank, i}, &results[i].error);
-    }
+    MF_TRY(run_own_restarts(s, pooled, results, err));
     for (const result *r = results; r < results + s->restarts; r++) {
         if (r->status != MF_OK) *err = r->error;
         MF_TRY(r->status);
@@ -167,6 +187,10 @@ static mf_status run(float **consensus, mf_pool *pool, search *s, mf_error *err)
     s->trials = MF_NEW(&model->pool, mf_rank_trial, s->highest - s->lowest + 1);
     MF_TRY(mf_pool_check(&model->pool, err));
     MF_TRY(mf_restart_sample(&s->sample, &s->pool, s->fit, s->n_rows, err));
+    s->item_counts = MF_NEW(&s->pool, int64_t, model->items.ids.count);
+    MF_TRY(mf_pool_check(&s->pool, err));
+    for (int64_t j = 0; j < s->sample.n_entries; j++) s->item_counts[s->sample.indices[j]]++;
+    MF_TRY(mf_together_begin(&s->together, s->fit, &s->sample, err));
     s->least_gain = mf_least_gain(s->n_rows, model->items.ids.count);
     MF_TRY(climb(s, budgets[mf_nmf_effort_of(mf_nmf_settings_of(s->fit))].patience, err));
     MF_TRY(refine(s, err));
@@ -193,6 +217,7 @@ mf_status mf_nmf_search(float **consensus, mf_pool *pool, const mf_fit *fit, mf_
         return MF_OK;
     }
     mf_status status = run(consensus, pool, &s, err);
+    mf_nmf_problem_free(&s.together.problem);
     mf_matrix_free(&s.sample);
     mf_pool_free(&s.pool);
     return status;

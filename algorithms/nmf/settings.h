@@ -4,6 +4,8 @@
 
 #include "algorithms/algorithm.h"
 
+#define MF_NMF_MOMENTUM 0.5
+
 typedef enum { MF_SOLVER_MU, MF_SOLVER_HALS } mf_nmf_solver_choice;
 typedef enum { MF_START_NNDSVD, MF_START_RANDOM, MF_START_CONSENSUS } mf_nmf_start_choice;
 

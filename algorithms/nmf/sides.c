@@ -128,4 +128,4 @@ static void end(mf_nmf_solver *handle)
     mf_pool_free(&pool);
 }
 
-const mf_nmf_operations mf_nmf_sides = {NULL, load, fetch, update, multiply, loss, end};
+const mf_nmf_operations mf_nmf_sides = {NULL, load, fetch, update, multiply, loss, end, NULL};

@@ -7,6 +7,33 @@
 static const char *const axes[] = {"user", "item"};
 static const double NEAR_ZERO = 0.01; /* of a typical factor */
 
+static double penalty_of(const double by_side[2], double both, mf_side side)
+{
+    return isnan(by_side[side]) ? fmax(both, 0) : by_side[side];
+}
+
+/* Mixed precision is what the tensor cores take; elsewhere there is only fp32 to stand for it. */
+mf_status mf_nmf_prepare(mf_nmf_problem *p, const mf_fit *fit, mf_missing missing, mf_error *err)
+{
+    mf_nmf_settings *s = mf_nmf_settings_of(fit);
+    mf_side side = s->common.update == MF_UPDATE_ITEMS ? MF_ITEM_SIDE : MF_USER_SIDE;
+    mf_nmf_job wanted = {.rank = s->common.rank,
+                         .precision = s->common.precision == MF_FP64 ? MF_FP64 : MF_FP32,
+                         .solves_items = mf_updates(&s->common, MF_ITEM_SIDE),
+                         .beta = s->beta,
+                         .l1 = penalty_of(s->side_l1, s->l1, side),
+                         .l2 = penalty_of(s->side_lambda, s->lambda, side)};
+    if (s->common.update == MF_UPDATE_BOTH) {
+        p->division.more_item_l1 = penalty_of(s->side_l1, s->l1, MF_ITEM_SIDE) - wanted.l1;
+        p->division.more_item_l2 = penalty_of(s->side_lambda, s->lambda, MF_ITEM_SIDE) - wanted.l2;
+    }
+    MF_TRY(mf_nmf_problem_make(p, fit, &wanted, missing, err));
+    if (s->common.precision < MF_FP32)
+        s->common.precision = fit->compute->is_gpu && mf_nmf_takes_fp16(&p->job) ? MF_MIXED : MF_FP32;
+    if (s->common.precision == MF_MIXED) p->job.precision = MF_FP16;
+    return MF_OK;
+}
+
 static double cell_count(const mf_nmf_problem *p)
 {
     return (double)p->job.rows[MF_USER_SIDE] * p->job.rows[MF_ITEM_SIDE];

@@ -93,8 +93,8 @@ static mf_status find_gradients(mf_descent *d, mf_error *err)
     if (is_pairwise(d->shape)) return op->pairwise(d->session, push, &pairs, d->feedback, err);
     MF_TRY(op->softmax(d->session, push, &d->job, err));
     for (int side = 0; side <= d->moves_items; side++)
-        MF_TRY(op->sparse_product(d->session, d->sides[side].pull, d->feedback[side], d->sides[!side].unit,
-                                  err));
+        MF_TRY(
+            op->unit_product(d->session, d->sides[side].pull, d->feedback[side], d->sides[!side].unit, err));
     return MF_OK;
 }
 

@@ -13,7 +13,7 @@ constexpr size_t OLDEST_SHARED_MEMORY = 64 << 10;
 
 __global__ void probe() {}
 
-mf_status find_gpu(cudaDeviceProp *gpu, int place, mf_error *err)
+mf_status find_gpu(cudaDeviceProp *gpu, cudaFuncAttributes *code, int place, mf_error *err)
 {
     int driver = 0, count = 0;
     if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0)
@@ -26,8 +26,7 @@ mf_status find_gpu(cudaDeviceProp *gpu, int place, mf_error *err)
     if (result != cudaSuccess) return mf_fail(err, MF_EDEVICE, "%s", cudaGetErrorString(result));
     if (10 * gpu->major + gpu->minor < OLDEST_GENERATION)
         return mf_fail(err, MF_EDEVICE, "the %s is older than sm_%d", gpu->name, OLDEST_GENERATION);
-    cudaFuncAttributes attributes;
-    if (cudaFuncGetAttributes(&attributes, probe) == cudaErrorNoKernelImageForDevice)
+    if (cudaFuncGetAttributes(code, probe) == cudaErrorNoKernelImageForDevice)
         return mf_fail(err, MF_EDEVICE,
                        "this build has no code for the %s; run 'make clean' and build again here", gpu->name);
     return MF_OK;
@@ -37,9 +36,10 @@ mf_status find_gpu(cudaDeviceProp *gpu, int place, mf_error *err)
 mf_status open_device(mf_device **out, int place, char description[MF_DEVICE_NAME_SIZE], mf_error *err)
 {
     cudaDeviceProp gpu;
-    MF_TRY(find_gpu(&gpu, place, err));
-    mf_device device{gpu.multiProcessorCount, 10 * gpu.major + gpu.minor, gpu.sharedMemPerBlockOptin,
-                     nullptr};
+    cudaFuncAttributes code{};
+    MF_TRY(find_gpu(&gpu, &code, place, err));
+    mf_device device{gpu.multiProcessorCount, 10 * gpu.major + gpu.minor, gpu.sharedMemPerBlockOptin, nullptr,
+                     code.ptxVersion};
     const char *wanted = getenv("MFKIT_CUDA_ARCH");
     if (wanted && *wanted && atoi(wanted) < device.generation) {
         device.generation = int(mf_max(atoi(wanted), OLDEST_GENERATION));

@@ -59,6 +59,30 @@ static void check_sparse_product(int32_t rows, int32_t columns, int32_t depth, i
     bench_close(&b);
 }
 
+static void unit_rows_lose_only_their_rounding(void **state)
+{
+    (void)state;
+    static const int32_t ranks[] = {1, 9, 100, 256};
+    for (size_t r = 0; r < MF_COUNT(ranks); r++) {
+        bench b = bench_open();
+        mf_sparse_rows a = sample_rows(&b.pool, 30, 2100, 9, 4);
+        mirrored right = bench_block(&b, 2100, ranks[r], 2), out = bench_block(&b, 30, ranks[r], 3);
+        mf_sparse *sparse;
+        for (int32_t i = 0; i < 2100 * ranks[r]; i++) right.at[i] = tanhf(right.at[i]) / 16;
+        bench_send(&b, right);
+        assert_ok(b.op->make_sparse(b.session, &sparse, &a, &test_error));
+        assert_ok(b.op->unit_product(b.session, out.block, sparse, right.block, &test_error));
+        bench_fetch(&b, out);
+        for (int32_t i = 0; i < 30 * ranks[r]; i++) {
+            double sum = 0;
+            for (int64_t j = a.indptr[i / ranks[r]]; j < a.indptr[i / ranks[r] + 1]; j++)
+                sum += (double)a.values[j] * CELL(right, a.indices[j], i % ranks[r]);
+            assert_near(out.at[i], sum, 4e-5 * sqrt((double)mf_sparse_row_length(&a, i / ranks[r])));
+        }
+        bench_close(&b);
+    }
+}
+
 static void sparse_products_match(void **state)
 {
     (void)state;
@@ -150,6 +174,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(dense_products_match),
         cmocka_unit_test(sparse_products_match),
+        cmocka_unit_test(unit_rows_lose_only_their_rounding),
         cmocka_unit_test(two_rounds_give_an_orthonormal_basis_of_the_same_columns),
         cmocka_unit_test(dependent_columns_stay_finite),
         cmocka_unit_test(eigenvectors_match),

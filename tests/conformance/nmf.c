@@ -343,6 +343,77 @@ static void fp16_matches_at_every_shape(void **state)
         plan.l2 = 0;
         check_epoch(plan, false);
     }
+    for (int hals = 0; hals < 2; hals++) {
+        check_epoch((trial_plan){2190, 7, 33, SPARSE, MF_FP16, 2, .l2 = 1}, hals);
+        check_epoch((trial_plan){19, 23, 130, SPARSE, MF_FP16, 2, .l2 = 1}, hals);
+    }
+}
+
+/* A GPU has kernels of their own for these, up to rank 64. */
+static void known_cells_and_kl_in_fp64_match_at_every_shape(void **state)
+{
+    (void)state;
+    for (size_t i = 0; SHAPES[i][2] <= 65; i++) {
+        check_epoch((trial_plan){SHAPES[i][0], SHAPES[i][1], SHAPES[i][2], MASKED, MF_FP32, 2, 0.1, .l2 = 1},
+                    true);
+        check_epoch((trial_plan){SHAPES[i][0], SHAPES[i][1], SHAPES[i][2], DENSE, MF_FP64, .beta = 1}, false);
+    }
+    check_epoch((trial_plan){5, 13001, 34, MASKED, MF_FP32, 2, .l2 = 1}, true);
+}
+
+static double *columns_of(trial *t, const double *all, mf_side side, const mf_nmf_restarts *r,
+                          int32_t restart)
+{
+    double *own = MF_NEW(&t->pool, double, t->job.rows[side] * r->rank);
+    for (int32_t i = 0; i < t->job.rows[side] * r->rank; i++)
+        own[i] = all[i / r->rank * t->job.rank + restart * r->rank + i % r->rank];
+    return own;
+}
+
+/* A restart is a trial of its own, in which the users that it leaves out stay zero. */
+static void check_restart(trial *t, const mf_nmf_half *half, const mf_nmf_restarts *r, int32_t restart,
+                          const double *got_all, double objective)
+{
+    trial own = *t;
+    double *got = columns_of(t, got_all, half->side, r, restart), want = 0, size = 0,
+           zeros[MF_MAX_RANK] = {0};
+    own.job.rank = r->rank;
+    for (int side = 0; side < 2; side++)
+        own.factors[side] = columns_of(t, t->factors[side], side, r, restart);
+    for (int64_t row = 0; row < t->job.rows[half->side]; row++) {
+        double *x = own.factors[half->side] + row * r->rank, before = sqrt(dot(x, x, r->rank));
+        reference_hals(&own, half, row, x, got + row * r->rank);
+        if (half->side == MF_USER_SIDE && mf_nmf_is_held(r, restart, row)) x = zeros, before = 0;
+        assert_close(&own, got + row * r->rank, x, r->rank, before + sqrt(dot(x, x, r->rank)));
+        size += row_objective(&own, half->side, row, zeros);
+        want += row_objective(&own, half->side, row, got + row * r->rank);
+    }
+    for (int64_t row = 0; row < t->job.rows[!half->side]; row++)
+        want += row_loss(&own, !half->side, row, own.factors[!half->side] + row * r->rank).penalty;
+    assert_near(objective, want - size, t->tolerance * size / 10);
+}
+
+static void restarts_side_by_side_match_each_alone(void **state)
+{
+    (void)state;
+    static const int32_t shapes[][2] = {{1, 3}, {5, 20}, {9, 14}, {17, 7}, {32, 4}};
+    if (!target.backend->nmf(target.device, MF_FP16)->update_restarts) skip();
+    for (size_t i = 0; i < MF_COUNT(shapes); i++) {
+        mf_nmf_restarts r = {shapes[i][0], shapes[i][1], 7, 10, 100};
+        double objectives[MF_NMF_MOST_FP16_RANK];
+        trial t;
+        start(&t,
+              (trial_plan){131, 70, MF_NMF_MOST_FP16_RANK, i % 2 ? DENSE : SPARSE, MF_FP16, 2, 0.3, .l2 = 1});
+        for (int side = 0; side < 2; side++) {
+            mf_nmf_half half = {side, true, 0.5};
+            assert_ok(t.nmf->update_restarts(t.solver, &half, &r, objectives, &test_error));
+            double *got = fetch(&t, side);
+            for (int32_t restart = 0; restart < r.count; restart++)
+                check_restart(&t, &half, &r, restart, got, objectives[restart]);
+            t.factors[side] = got;
+        }
+        finish(&t);
+    }
 }
 
 static void fp16_takes_rows_and_columns_of_any_scale(void **state)
@@ -379,6 +450,8 @@ int main(int argc, char **argv)
         cmocka_unit_test(hals_matches_for_every_storage),
         cmocka_unit_test(awkward_shapes_match),
         cmocka_unit_test(fp16_matches_at_every_shape),
+        cmocka_unit_test(known_cells_and_kl_in_fp64_match_at_every_shape),
+        cmocka_unit_test(restarts_side_by_side_match_each_alone),
         cmocka_unit_test(fp16_takes_rows_and_columns_of_any_scale),
         cmocka_unit_test(bytes_do_not_depend_on_the_run_or_the_threads),
     };

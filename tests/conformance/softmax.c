@@ -97,6 +97,14 @@ static void pushes_match_at_any_temperature(void **state)
     check_softmax(150, 500, 32, 1, 1);
 }
 
+/* On a GPU, each block's stretch is then longer than its ring of tiles. */
+static void pushes_match_over_many_tiles(void **state)
+{
+    (void)state;
+    check_softmax(9, 13001, 40, 1, 0.1F);
+    check_softmax(7001, 5, 256, 1, 0.1F);
+}
+
 static void add_pair(double *const sums[2], const mf_pairwise_job *job, const mirrored rows[2], int32_t user,
                      int32_t item, double weight)
 {
@@ -194,6 +202,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(pushes_match_at_every_kind_of_rank),
         cmocka_unit_test(pushes_match_for_any_shape_and_groups),
         cmocka_unit_test(pushes_match_at_any_temperature),
+        cmocka_unit_test(pushes_match_over_many_tiles),
         cmocka_unit_test(pairwise_gradients_match),
         cmocka_unit_test(steps_of_adam_match),
     };

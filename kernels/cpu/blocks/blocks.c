@@ -169,7 +169,8 @@ static mf_status wait_for_nothing(mf_blocks *session, mf_error *err)
     return MF_OK;
 }
 
-const mf_block_operations mf_cpu_blocks = {begin,       end,           make,           make,
-                                           write_block, read_block,    make_sparse,    sparse_product,
-                                           product,     cross_product, orthonormalise, diagonalise,
-                                           softmax,     pairwise,      adam,           wait_for_nothing};
+const mf_block_operations mf_cpu_blocks = {begin,           end,        make,          make,
+                                           write_block,     read_block, make_sparse,   sparse_product,
+                                           sparse_product,  product,    cross_product, orthonormalise,
+                                           diagonalise,     softmax,    pairwise,      adam,
+                                           wait_for_nothing};

@@ -386,4 +386,4 @@ static void end(mf_nmf_solver *handle)
     mf_pool_free(&pool);
 }
 
-const mf_nmf_operations NMF_TABLE = {begin, load, fetch, update, multiply, loss, end};
+const mf_nmf_operations NMF_TABLE = {begin, load, fetch, update, multiply, loss, end, NULL};

@@ -107,6 +107,16 @@ void diagonalise(mf_blocks &s, mf_block square, double *values)
     std::reverse(values, values + n);
 }
 
+const __half *halve(mf_blocks &s, mf_block b)
+{
+    int64_t n_pairs = b.rows * b.stride / 2;
+    auto *pairs = reinterpret_cast<__half2 *>(at_least(s.packed, n_pairs));
+    for_each(n_pairs, [=] __device__(int64_t i) {
+        pairs[i] = __float22half2_rn(reinterpret_cast<const float2 *>(b.at)[i]);
+    });
+    return &pairs->x;
+}
+
 void make(mf_blocks &s, mf_block *out, int64_t rows, int32_t columns, Home home)
 {
     int32_t stride = int32_t(mf_round_up(columns, MF_BLOCK_ALIGNMENT));
@@ -141,7 +151,13 @@ mf_block_operations make_table()
         });
     };
     t.sparse_product = [](mf_blocks *s, mf_block out, const mf_sparse *a, mf_block b, mf_error *err) {
-        return guarded(err, [&] { reinterpret_cast<const Sparse *>(a)->multiply(out, b, s->pieces); });
+        return guarded(
+            err, [&] { reinterpret_cast<const Sparse *>(a)->multiply(out, b.at, b.stride, s->pieces); });
+    };
+    t.unit_product = [](mf_blocks *s, mf_block out, const mf_sparse *a, mf_block b, mf_error *err) {
+        return guarded(err, [&] {
+            reinterpret_cast<const Sparse *>(a)->multiply(out, halve(*s, b), b.stride, s->pieces);
+        });
     };
     t.product = [](mf_blocks *s, mf_block out, mf_block a, mf_block b, bool subtracts, mf_error *err) {
         return guarded(err, [&] {

@@ -40,10 +40,11 @@ void set_item_offsets(float *offsets, const int32_t *rows, int64_t count, float 
 }
 
 /* Turns each user's total into what the first pass's sums are to be multiplied by. */
-void weigh_users(float *offsets, float *totals, const int32_t *rows, int64_t count, mf_block counts,
-                 float offset)
+void weigh_users(float *offsets, float *totals, const int32_t *rows, int64_t count, int n_stretches,
+                 mf_block counts, float offset)
 {
     for_each(count, [=] __device__(int64_t at) {
+        for (int i = 1; i < n_stretches && rows[at] >= 0; i++) totals[at] += totals[i * count + at];
         totals[at] = rows[at] >= 0 ? counts.at[int64_t(rows[at]) * counts.stride] / totals[at] : 0;
         offsets[at] = log2f(totals[at]) + offset;
     });
@@ -51,14 +52,18 @@ void weigh_users(float *offsets, float *totals, const int32_t *rows, int64_t cou
 
 /* Multiplies by each row's factor or, if `factors` is null, by `common`. */
 void unpack(mf_block to, const float *sums, const float *factors, float common, const int32_t *rows,
-            int64_t count, int width)
+            int64_t count, int n_stretches, int width)
 {
     int quarter = to.stride / 4;
     for_each(count * quarter, [=] __device__(int64_t index) {
         int64_t at = index / quarter, f = index % quarter * 4;
         if (rows[at] < 0) return;
         float factor = factors ? factors[at] : common;
-        float4 four = *reinterpret_cast<const float4 *>(sums + at * width + f);
+        float4 four = {};
+        for (int i = 0; i < n_stretches; i++) {
+            float4 part = *reinterpret_cast<const float4 *>(sums + (i * count + at) * width + f);
+            four = {four.x + part.x, four.y + part.y, four.z + part.z, four.w + part.w};
+        }
         *reinterpret_cast<float4 *>(to.at + int64_t(rows[at]) * to.stride +
                                     f) = {four.x * factor, four.y * factor, four.z * factor, four.w * factor};
     });
@@ -107,33 +112,40 @@ void Softmax::run(const mf_device *dev, const mf_block push[2], const mf_softmax
 {
     int rank = job.rows[0].columns, width = rank <= 64 ? 64 : rank <= 128 ? 128 : 256;
     auto launch = width == 64 ? launch_attend<64> : width == 128 ? launch_attend<128> : launch_attend<256>;
+    auto pieces = [&](int side, int size) {
+        return int(mf_ceil_div(mf_ceil_div(job.rows[side].rows, job.n_groups), size));
+    };
     for (int side = 0; side < 2; side++) {
         Side &s = sides_[side];
-        s.group_rows = mf_round_up(mf_ceil_div(job.rows[side].rows, job.n_groups), OWN_ROWS);
+        s.group_rows = int64_t(pieces(side, GROUP_PADDING)) * GROUP_PADDING;
+        s.n_stretches =
+            count_stretches(dev, int64_t(pieces(side, OWN_ROWS)) * job.n_groups, pieces(!side, TILE));
         int64_t count = s.group_rows * job.n_groups;
-        fit(s.rows, count), fit(s.packed, count * width), fit(s.offsets, count), fit(s.totals, count),
-            fit(s.out, count * width);
+        fit(s.rows, count), fit(s.packed, count * width), fit(s.offsets, count),
+            fit(s.totals, count * s.n_stretches), fit(s.out, count * s.n_stretches * width);
         pack(s.rows.get(), s.packed.get(), job, side, s.group_rows, width);
     }
     Side &users = sides_[MF_USER_SIDE], &items = sides_[MF_ITEM_SIDE];
     float scale = float(M_LOG2E) / job.temperature, offset = TOP_EXPONENT - scale;
     float headroom = TOP_EXPONENT - log2f(fmaxf(job.largest_count, 1));
-    auto pass = [&](Side &own, Side &other) {
+    auto pass = [&](mf_side side) {
+        Side &own = sides_[side], &other = sides_[!side];
         launch(dev,
                {own.packed.get(), other.packed.get(), other.offsets.get(), own.group_rows, other.group_rows,
-                scale, own.out.get(), own.totals.get()},
-               job.n_groups);
+                pieces(side, OWN_ROWS), pieces(!side, TILE), job.n_groups, scale, own.out.get(),
+                own.totals.get()},
+               own.n_stretches);
     };
     set_item_offsets(items.offsets.get(), items.rows.get(), items.rows.size(), offset);
-    pass(users, items);
-    weigh_users(users.offsets.get(), users.totals.get(), users.rows.get(), users.rows.size(), job.counts,
-                offset + headroom);
+    pass(MF_USER_SIDE);
+    weigh_users(users.offsets.get(), users.totals.get(), users.rows.get(), users.rows.size(),
+                users.n_stretches, job.counts, offset + headroom);
     unpack(push[MF_USER_SIDE], users.out.get(), users.totals.get(), 0, users.rows.get(), users.rows.size(),
-           width);
+           users.n_stretches, width);
     if (!push[MF_ITEM_SIDE].at) return;
-    pass(items, users);
+    pass(MF_ITEM_SIDE);
     unpack(push[MF_ITEM_SIDE], items.out.get(), nullptr, exp2f(-headroom), items.rows.get(),
-           items.rows.size(), width);
+           items.rows.size(), items.n_stretches, width);
 }
 
 void adam(const mf_adam_step &step)

@@ -17,7 +17,8 @@ class Softmax
   private:
     struct Side {
         int64_t group_rows = 0; /* padded */
-        Buffer<int32_t> rows;   /* for each place, the block's row or -1 */
+        int n_stretches = 1;
+        Buffer<int32_t> rows; /* for each place, the block's row or -1 */
         Buffer<__half> packed;
         Buffer<float> offsets, totals, out;
     };

@@ -2,7 +2,7 @@
  * stands for a matrix of zeros, and gives the sums over all cells. */
 #pragma once
 
-#include "kernels/cuda/nmf/matrix.cuh"
+#include "kernels/cuda/nmf/kl_fp64.cuh"
 #include "kernels/cuda/runtime/blas.cuh"
 
 namespace mf::nmf
@@ -31,6 +31,13 @@ template <class T> class DenseMatrix : public Matrix<T>
 
     Gradient<T> gradient(mf_side side, const T *x, const T *y) override
     {
+        if constexpr (std::is_same_v<T, double>)
+            if (job_.dense && job_.beta == 1 && width_ <= WIDEST_KL && dev_->runs(90)) {
+                int64_t steps[] = {items_, 1};
+                KlJob kl{cells_.get(), x,          y,      job_.rows[side], job_.rows[!side], steps[side],
+                         steps[!side], job_.floor, nullptr};
+                return {find_kl_numerator(dev_, p_, kl, int(width_)), {}};
+            }
         T *p = job_.beta == 1 ? v_.get() : p_.get();
         for (int64_t first = 0; first < users_; first += band_) {
             int64_t count = side == MF_USER_SIDE ? form_band(first, x, y) : form_band(first, y, x);

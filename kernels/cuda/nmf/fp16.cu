@@ -1,12 +1,8 @@
 /* A dense matrix on the tensor cores, for beta 1 and 2. At the usual ranks an update is bound by reading A,
  * so each side keeps its own copy in fp16, in the order in which the lanes want it.
- *
- * fp16 has TF32's eleven bits but little range. So every row of A, column of Y and row of X is divided by
- * its own power of two, its `unit`, and the scale of the data does not matter. Y's moments are taken after
- * its rounding, which makes an update exact for slightly different A and Y: errors are not amplified. */
-#include <cuda_fp16.h>
-
+ * Every row of A, column of Y and row of X has its own unit. */
 #include "kernels/cuda/nmf/matrix.cuh"
+#include "kernels/cuda/nmf/rounded.cuh"
 #include "kernels/cuda/runtime/feed.cuh"
 #include "kernels/cuda/runtime/instructions.cuh"
 
@@ -34,12 +30,6 @@ struct Operands {
     float floor;
     int64_t first_tile; /* of this launch */
 };
-
-/* The power of two that brings `largest` to 2^14 or a little above. */
-__device__ float unit(float largest)
-{
-    return __int_as_float(max((__float_as_int(largest) >> 23) - 14, 27) << 23);
-}
 
 __device__ uint32_t pack(float low, float high)
 {
@@ -213,32 +203,6 @@ __global__ __launch_bounds__(32 * WARPS, 128 / WIDTH) void stream_tiles(Operands
     }
 }
 
-/* A matrix whose cell (i, j) is at[i * down + j * across], and zero beyond its edges. */
-struct Strided {
-    const float *at;
-    int64_t rows, columns, down, across;
-
-    __device__ float operator()(int64_t i, int64_t j) const
-    {
-        return i < rows && j < columns ? at[i * down + j * across] : 0;
-    }
-};
-
-/* The largest magnitude in each row. Floats that are not negative compare as their bits do. */
-void find_largest(Buffer<float> &largest, Strided m)
-{
-    constexpr int RUN = 32;
-    int *bits = reinterpret_cast<int *>(largest.get());
-    largest.zero();
-    for_each(m.rows * mf_ceil_div(m.columns, RUN), [=] __device__(int64_t at) {
-        int64_t row = at % m.rows, first = at / m.rows * RUN;
-        float most = 0;
-#pragma unroll
-        for (int j = 0; j < RUN; j++) most = fmaxf(most, fabsf(m(row, first + j)));
-        atomicMax(bits + row, __float_as_int(most));
-    });
-}
-
 struct Side {
     int64_t rows = 0, tiles = 0, stages = 0, n_pieces = 0;
     Buffer<uint4> cells;
@@ -273,14 +237,12 @@ struct Side {
 class Fp16Matrix : public Matrix<float>
 {
   public:
-    Fp16Matrix(mf_device *dev, const mf_nmf_job &job, int width)
-        : dev_(dev), job_(job), width_(width), y_largest_(width)
+    Fp16Matrix(mf_device *dev, const mf_nmf_job &job, int width) : dev_(dev), job_(job), width_(width)
     {
         int64_t users = job.rows[MF_USER_SIDE], items = job.rows[MF_ITEM_SIDE];
         sides_[MF_USER_SIDE].measure(users, items);
         if (job.solves_items) sides_[MF_ITEM_SIDE].measure(items, users);
-        y_ = Buffer<__half>(mf_round_up(mf_max(users, items), STAGE) * width);
-        rounded_y_ = Buffer<float>(y_.size());
+        y_ = RoundedFactors(mf_round_up(mf_max(users, items), STAGE), width);
         pieces_ = Buffer<float>(mf_max(users * sides_[0].n_pieces, items * sides_[1].n_pieces) * width);
         divergences_ = Buffer<double>(sides_[MF_USER_SIDE].tiles * sides_[MF_USER_SIDE].n_pieces);
         Plan plan(0);
@@ -294,16 +256,7 @@ class Fp16Matrix : public Matrix<float>
 
     const float *fix(mf_side side, const float *y) override
     {
-        int width = width_;
-        Strided columns = {y, width, job_.rows[!side], 1, width};
-        find_largest(y_largest_, columns);
-        for_each(sides_[side].stages * STAGE * width, [=, out = y_.get(), rounded = rounded_y_.get(),
-                                                       most = y_largest_.get()] __device__(int64_t at) {
-            float scale = unit(most[at % width]);
-            out[at] = __float2half_rn(columns(at % width, at / width) / scale);
-            rounded[at] = __half2float(out[at]) * scale;
-        });
-        return rounded_y_.get();
+        return y_.set(y, job_.rows[!side], sides_[side].stages * STAGE);
     }
 
     Pieces<float> times(mf_side side, const float *) override { return run<PRODUCT>(side, nullptr); }
@@ -335,8 +288,8 @@ class Fp16Matrix : public Matrix<float>
         Operands in = {nullptr,
                        a.largest.get(),
                        x,
-                       reinterpret_cast<const uint4 *>(y_.get()),
-                       y_largest_.get(),
+                       reinterpret_cast<const uint4 *>(y_.halves.get()),
+                       y_.largest.get(),
                        a.rows,
                        a.stages,
                        pieces_.get(),
@@ -361,8 +314,8 @@ class Fp16Matrix : public Matrix<float>
     int width_;
     Feed feed_;
     Side sides_[2];
-    Buffer<__half> y_;
-    Buffer<float> y_largest_, rounded_y_, pieces_;
+    RoundedFactors y_;
+    Buffer<float> pieces_;
     Buffer<double> divergences_;
     Adder add_;
 };

@@ -1,5 +1,5 @@
 /* The GPU's NMF operations, in float and in double. */
-#include "kernels/cuda/nmf/rows.cuh"
+#include "kernels/cuda/nmf/restarts.cuh"
 #include "kernels/cuda/nmf/sparse.cuh"
 #include "kernels/cuda/operations.cuh"
 
@@ -54,7 +54,7 @@ template <class T> class Solver
         for (int side = 0; side < 2; side++) factors_[side] = zeros<T>(size_t(job.rows[side]) * width_);
         if (source_ == MF_D_FROM_GRAM) d_ = Buffer<T>(mf_max(factors_[0].size(), factors_[1].size()));
         if constexpr (std::is_same_v<T, float>)
-            if (job.precision == MF_FP16) matrix_ = make_fp16_matrix(dev, job, width_);
+            if (job.precision == MF_FP16 && job.dense) matrix_ = make_fp16_matrix(dev, job, width_);
         if (!matrix_ && job.dense) matrix_ = std::make_unique<DenseMatrix<T>>(dev, job, width_);
         if (!matrix_) matrix_ = std::make_unique<SparseMatrix<T>>(dev, job, width_);
     }
@@ -83,6 +83,23 @@ template <class T> class Solver
         branch_.join();
         if (half.hals) return update_rows<true>(row_work(half.side, x, terms_.n, half.momentum));
         multiply_factors(half.side);
+    }
+
+    void update_restarts(const mf_nmf_half &half, const mf_nmf_restarts &restarts, double *objectives)
+    {
+        T *x = factors_[half.side].get();
+        size_t n_sums = objectives ? count_restart_warps(job_.rows[half.side]) * restarts.count : 0;
+        if (objectives_.size() < n_sums) objectives_ = Buffer<double>(n_sums);
+        fresh_ = NO_SIDE;
+        take_products(half.side, x, factors_[!half.side].get());
+        branch_.join();
+        update_restart_rows(row_work(half.side, x, terms_.n, half.momentum), restarts,
+                            half.side == MF_USER_SIDE, objectives ? objectives_.get() : nullptr);
+        if (!objectives) return;
+        std::vector<double> sums(n_sums);
+        download(dev_, sums.data(), objectives_.get(), n_sums * sizeof(double));
+        std::fill_n(objectives, restarts.count, 0);
+        for (size_t i = 0; i < n_sums; i++) objectives[i % restarts.count] += sums[i];
     }
 
     void multiply(mf_side side, const double *mix, double *gram)
@@ -178,16 +195,21 @@ template <class T> class Solver
     Buffer<T> gram_, spare_gram_, gram_pieces_, factors_[2], d_;
     std::unique_ptr<Matrix<T>> matrix_;
     Gradient<T> terms_;
+    Buffer<double> objectives_;
     int fresh_ = NO_SIDE; /* the side whose A Y and Y'Y are at hand */
     Branch branch_;
 };
 
 template <class T, class Work> mf_status run(mf_nmf_solver *s, mf_error *err, Work work)
 {
-    return guarded(err, [&] {
-        work(*reinterpret_cast<Solver<T> *>(s));
-        check(cudaDeviceSynchronize());
-    });
+    return finished(err, [&] { work(*reinterpret_cast<Solver<T> *>(s)); });
+}
+
+mf_status update_restarts(mf_nmf_solver *s, const mf_nmf_half *half, const mf_nmf_restarts *restarts,
+                          double *objectives, mf_error *err)
+{
+    return run<float>(s, err,
+                      [&](Solver<float> &solver) { solver.update_restarts(*half, *restarts, objectives); });
 }
 
 template <class T>
@@ -211,6 +233,7 @@ const mf_nmf_operations table = {
         return run<T>(s, err, [&](Solver<T> &solver) { *out = solver.loss(); });
     },
     [](mf_nmf_solver *s) { delete reinterpret_cast<Solver<T> *>(s); },
+    std::is_same_v<T, float> ? update_restarts : nullptr,
 };
 
 } // namespace

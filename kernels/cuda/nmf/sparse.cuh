@@ -1,7 +1,11 @@
 /* A sparse matrix, held by rows for each side. V exists only at the entries, unless D needs all cells. */
 #pragma once
 
+#include <algorithm>
+
 #include "kernels/cuda/nmf/dense.cuh"
+#include "kernels/cuda/nmf/known_cells.cuh"
+#include "kernels/cuda/nmf/rounded.cuh"
 
 namespace mf::nmf
 {
@@ -11,6 +15,7 @@ constexpr int SEGMENT = 1024; /* the most entries of a row that one warp takes *
 struct Segments {
     const int64_t *indptr, *first; /* [rows + 1]: each row's first entry, and its first segment */
     const int32_t *indices, *rows; /* of each entry, and of each segment */
+    const int32_t *order;          /* in which the warps take the segments */
     int64_t count;
 
     struct Range {
@@ -22,29 +27,36 @@ struct Segments {
     {
         int64_t segment = (int64_t(blockIdx.x) * blockDim.x + threadIdx.x) / 32;
         if (segment >= count) return {segment, 0, 0, 0};
+        segment = order[segment];
         int64_t row = rows[segment], begin = indptr[row] + (segment - first[row]) * SEGMENT;
         return {segment, row, begin, mf_min(begin + SEGMENT, indptr[row + 1])};
     }
 };
 
-/* gather: a segment's piece = the sum over its entries of weight * the entry's row of y.
+/* gather: a segment's piece = the sum over its entries of weight * the entry's row of y. In fp16, y comes
+ * with the largest magnitudes of its columns.
  *
- * Work     A warp for each segment and 32 columns (blockIdx.y). Eight lanes take an entry, four values each.
- * Limit    The gathers, from L2 where y fits there.
+ * Work     A warp for each segment and band of columns (blockIdx.y). Eight lanes take an entry.
+ * Limit    The gathers, from L2.
  */
-template <class T> __global__ void gather(T *pieces, Segments a, const T *weights, const T *y, int width)
+template <class T, class Y>
+__global__ void gather(T *pieces, Segments a, const T *weights, const Y *y, const float *largest, int width)
 {
+    constexpr int EACH = sizeof(Y) == 2 ? 8 : 4;
+    struct alignas(16) Chunk {
+        Y at[EACH];
+    };
     Segments::Range range = a.mine();
-    int lane = threadIdx.x % 32, f = blockIdx.y * 32 + lane % 8 * 4;
-    Four<T> sum = {};
+    int lane = threadIdx.x % 32, f = (blockIdx.y * 8 + lane % 8) * EACH;
+    T sum[EACH] = {};
 #pragma unroll 4
     for (int64_t j = range.begin + lane / 8; j < range.end; j += 4) {
-        Four<T> row = *reinterpret_cast<const Four<T> *>(y + int64_t(a.indices[j]) * width + f);
-        for (int i = 0; i < 4; i++) sum.at[i] += weights[j] * row.at[i];
+        Chunk row = *reinterpret_cast<const Chunk *>(y + int64_t(a.indices[j]) * width + f);
+        for (int i = 0; i < EACH; i++) sum[i] += weights[j] * T(row.at[i]);
     }
-    for (T &value : sum.at) value = warp_sum<WARP, 8>(value);
-    if (lane < 8 && range.segment < a.count)
-        *reinterpret_cast<Four<T> *>(pieces + range.segment * width + f) = sum;
+    for (T &value : sum) value = warp_sum<WARP, 8>(value);
+    for (int i = 0; i < EACH && lane < 8 && range.segment < a.count; i++)
+        pieces[range.segment * width + f + i] = sizeof(Y) == 2 ? sum[i] * unit(largest[f + i]) : sum[i];
 }
 
 /* reconstruct: v = x . y at each entry. A warp for each segment; eight lanes take an entry. */
@@ -67,91 +79,6 @@ template <class T> __global__ void reconstruct(T *v, Segments a, const T *x, con
     }
 }
 
-constexpr int ROW_WARPS = 4;
-
-/* What minimising over four components in turn needs to know of a row's entries. */
-template <class T> struct FourTerms {
-    T slopes[4], products[4][4]; /* only the lower triangle */
-
-    template <class Visit> __device__ void for_terms(Visit visit)
-    {
-#pragma unroll
-        for (int a = 0; a < 4; a++) {
-            visit(slopes[a], 5 * a + 4);
-#pragma unroll
-            for (int b = 0; b <= a; b++) visit(products[a][b], 5 * a + b);
-        }
-    }
-
-    __device__ void add(T error, Four<T> y)
-    {
-        for_terms([&](T &term, int at) { term += y.at[at / 5] * (at % 5 == 4 ? error : y.at[at % 5 % 4]); });
-    }
-
-    __device__ void sum_over_block(T (&warps)[ROW_WARPS][20])
-    {
-        for_terms([&](T &term, int at) {
-            term = warp_sum(term);
-            if (threadIdx.x % 32 == 0) warps[threadIdx.x / 32][at] = term;
-        });
-        __syncthreads();
-        for_terms([&](T &term, int at) {
-            term = 0;
-            for (int w = 0; w < ROW_WARPS; w++) term += warps[w][at];
-        });
-    }
-
-    /* Returns the moves. */
-    __device__ Four<T> minimise(Four<T> &x, T l1, T l2) const
-    {
-        Four<T> moves;
-#pragma unroll
-        for (int a = 0; a < 4; a++) {
-            T old = x.at[a], slope = slopes[a] + l1 + l2 * old, curvature = products[a][a] + l2;
-#pragma unroll
-            for (int b = 0; b < a; b++) slope += products[a][b] * moves.at[b];
-            if (curvature > 0) x.at[a] = max(old - slope / curvature, T(0));
-            moves.at[a] = x.at[a] - old;
-        }
-        return moves;
-    }
-};
-
-/* hals_on_entries: HALS where each row has its own known cells, and so tracks them in v.
- *
- * Work     A block of ROW_WARPS warps for each row. A thread keeps the same entries throughout, and a pass
- *          over them serves four components.
- * Needs    v = x . y on entry.
- * Limit    The gathers from y.
- */
-template <class T>
-__global__ void hals_on_entries(T *x, T *__restrict__ v, Segments a, const T *values, const T *y, int rank,
-                                int width, T l1, T l2)
-{
-    __shared__ T warps[ROW_WARPS][20];
-    int64_t begin = a.indptr[blockIdx.x] + threadIdx.x, end = a.indptr[blockIdx.x + 1];
-    auto *mine = reinterpret_cast<Four<T> *>(x + int64_t(blockIdx.x) * width);
-    Four<T> moves = {};
-    for (int step = 0, last = 0, fours = (rank + 3) / 4; step < MF_HALS_SWEEPS * fours; step++) {
-        int at = step % fours;
-        Four<T> factors = mine[at];
-        FourTerms<T> terms = {};
-#pragma unroll 4
-        for (int64_t j = begin; j < end; j += 32 * ROW_WARPS) {
-            auto *other = reinterpret_cast<const Four<T> *>(y + int64_t(a.indices[j]) * width);
-            Four<T> moved = other[last];
-            T cell = v[j];
-            for (int i = 0; i < 4; i++) cell += moves.at[i] * moved.at[i];
-            terms.add(cell - values[j], other[at]);
-            v[j] = cell;
-        }
-        terms.sum_over_block(warps);
-        moves = terms.minimise(factors, l1, l2), last = at;
-        if (threadIdx.x == 0) mine[at] = factors;
-        __syncthreads();
-    }
-}
-
 template <class T> class SparseMatrix : public Matrix<T>
 {
   public:
@@ -162,13 +89,26 @@ template <class T> class SparseMatrix : public Matrix<T>
         size_t size = mf_max(sides_[0].rows.size(), sides_[1].rows.size()) * width;
         n_ = Buffer<T>(size);
         v_ = Buffer<T>(sides_[0].values.size());
+        if (job.precision == MF_FP16) y_ = RoundedFactors(mf_max(job.rows[0], job.rows[1]), width);
         if (mf_nmf_source_of(&job) > MF_D_FROM_SUMS) p_ = Buffer<T>(v_.size());
         if (job.skips_absent) d_ = Buffer<T>(size);
         if (mf_nmf_source_of(&job) == MF_D_FROM_ALL_CELLS)
             zeros_ = std::make_unique<DenseMatrix<T>>(dev, job, width);
     }
 
-    Pieces<T> times(mf_side side, const T *y) override { return weighted(n_, side, sides_[side].values, y); }
+    const T *fix(mf_side side, const T *y) override
+    {
+        if constexpr (std::is_same_v<T, float>)
+            if (y_.width) return y_.set(y, job_.rows[!side], job_.rows[!side]);
+        return y;
+    }
+
+    Pieces<T> times(mf_side side, const T *y) override
+    {
+        if constexpr (std::is_same_v<T, float>)
+            if (y_.width) return weighted(n_, side, sides_[side].values, y_.halves.get());
+        return weighted(n_, side, sides_[side].values, y);
+    }
 
     Gradient<T> gradient(mf_side side, const T *x, const T *y) override
     {
@@ -193,18 +133,57 @@ template <class T> class SparseMatrix : public Matrix<T>
 
     void hals(mf_side side, T *x, const T *y)
     {
+        const Side &a = sides_[side];
+        KnownCells<T> cells{x,         y,      a.values.get(), a.indptr.get(), a.indices.get(),
+                            job_.rank, width_, T(job_.l1),     T(job_.l2)};
+        if constexpr (std::is_same_v<T, float>)
+            if (width_ <= WIDEST_GRAM && dev_->runs(80))
+                return (width_ == 32 ? launch_grams<32> : launch_grams<WIDEST_GRAM>)(cells, a.by_length.get(),
+                                                                                     a.n_long,
+                                                                                     job_.rows[side]);
         form_entries(side, x, y);
-        hals_on_entries<T><<<job_.rows[side], 32 * ROW_WARPS>>>(x, v_.get(), sides_[side].view(),
-                                                                sides_[side].values.get(), y, job_.rank,
-                                                                width_, T(job_.l1), T(job_.l2));
+        hals_on_entries<T><<<job_.rows[side], 32 * ROW_WARPS>>>(cells, v_.get());
         check_launch();
     }
 
   private:
     struct Side {
         Buffer<int64_t> indptr, first;
-        Buffer<int32_t> indices, rows;
+        Buffer<int32_t> indices, rows, order, by_length;
         Buffer<T> values;
+        int32_t n_long = 0;
+
+        /* Segments that lie as far along their rows read much the same stretch of the fixed side. Running
+         * them together lets the cache serve a side that is several times its size. */
+        void order_segments(mf_device *dev, const std::vector<int32_t> &owners,
+                            const std::vector<int64_t> &firsts)
+        {
+            std::vector<int32_t> list(owners.size());
+            auto count = [&](int32_t at) { return firsts[owners[at] + 1] - firsts[owners[at]]; };
+            auto position = [&](int32_t at) {
+                return (double(at - firsts[owners[at]]) + 0.5) / double(count(at));
+            };
+            std::iota(list.begin(), list.end(), 0);
+            auto end =
+                std::stable_partition(list.begin(), list.end(), [&](int32_t at) { return count(at) > 1; });
+            std::stable_sort(list.begin(), end,
+                             [&](int32_t a, int32_t b) { return position(a) < position(b); });
+            order = Buffer<int32_t>(dev, list.data(), list.size());
+        }
+
+        /* The long rows come first, from the longest down. */
+        void order_rows(mf_device *dev, const mf_nmf_rows &a, int32_t n_rows)
+        {
+            std::vector<int32_t> list(n_rows);
+            auto length = [&](int32_t row) { return a.indptr[row + 1] - a.indptr[row]; };
+            std::iota(list.begin(), list.end(), 0);
+            auto end = std::stable_partition(list.begin(), list.end(),
+                                             [&](int32_t row) { return length(row) > CHAIN; });
+            std::sort(list.begin(), end,
+                      [&](int32_t one, int32_t other) { return length(one) > length(other); });
+            n_long = int32_t(end - list.begin());
+            by_length = Buffer<int32_t>(dev, list.data(), list.size());
+        }
 
         void load(mf_device *dev, const mf_nmf_rows &a, int32_t n_rows)
         {
@@ -219,11 +198,13 @@ template <class T> class SparseMatrix : public Matrix<T>
             indices = Buffer<int32_t>(dev, a.indices, a.indptr[n_rows]);
             rows = Buffer<int32_t>(dev, owners.data(), owners.size());
             values = Buffer<T>(dev, static_cast<const T *>(a.values), indices.size());
+            order_segments(dev, owners, firsts);
+            order_rows(dev, a, n_rows);
         }
 
         Segments view() const
         {
-            return {indptr.get(), first.get(), indices.get(), rows.get(), int64_t(rows.size())};
+            return {indptr.get(), first.get(), indices.get(), rows.get(), order.get(), int64_t(rows.size())};
         }
         unsigned blocks() const { return unsigned(rows.size() / 4 + 1); }
     };
@@ -234,10 +215,12 @@ template <class T> class SparseMatrix : public Matrix<T>
         check_launch();
     }
 
-    Pieces<T> weighted(Buffer<T> &pieces, mf_side side, const Buffer<T> &weights, const T *y)
+    template <class Y>
+    Pieces<T> weighted(Buffer<T> &pieces, mf_side side, const Buffer<T> &weights, const Y *y)
     {
         const Side &a = sides_[side];
-        gather<T><<<dim3(a.blocks(), width_ / 32), 128>>>(pieces.get(), a.view(), weights.get(), y, width_);
+        gather<<<dim3(a.blocks(), width_ / (sizeof(Y) == 2 ? 64 : 32)), 128>>>(
+            pieces.get(), a.view(), weights.get(), y, y_.largest.get(), width_);
         check_launch();
         return {pieces.get(), 0, a.first.get()};
     }
@@ -247,6 +230,7 @@ template <class T> class SparseMatrix : public Matrix<T>
     int width_;
     Side sides_[2];
     Buffer<T> v_, p_, n_, d_;
+    RoundedFactors y_; /* under MF_FP16 */
     std::unique_ptr<DenseMatrix<T>> zeros_;
     Adder add_;
 };

@@ -10,6 +10,9 @@ struct mf_device {
     int generation;       /* 75, 80, 90...: the chip's, or MFKIT_CUDA_ARCH if that is lower */
     size_t shared_memory; /* the most that a block may ask for at that generation */
     char *staging;        /* pinned memory for large copies, made on first use */
+    int compiled;         /* the generation whose instructions the loaded code may use */
+
+    bool runs(int oldest) const { return mf_min(generation, compiled) >= oldest; }
 };
 
 namespace mf

@@ -16,7 +16,16 @@ __device__ inline float inverse(float x)
     return x;
 }
 
-/* Likewise. The library's would branch. */
+/* Of a normal number, by two of Newton's steps. The library's division would branch. */
+__device__ inline double inverse(double x)
+{
+    double guess;
+    asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(guess) : "d"(x));
+    guess = fma(guess, fma(-x, guess, 1.0), guess);
+    return fma(guess, fma(-x, guess, 1.0), guess);
+}
+
+/* To about one unit in the last place. The library's would branch. */
 __device__ inline float square_root(float x)
 {
     asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(x));
@@ -60,6 +69,32 @@ template <bool TURING> __device__ void multiply_add_16(float (&sum)[4], uint4 a,
         multiply_add_8(sum, a.x, a.y, b.x);
         multiply_add_8(sum, a.z, a.w, b.y);
     }
+}
+
+/* sum (16 x 8) += a (16 x 8) b (8 x 8), where lane 4 g + q has rows g and g + 8 of column q of `a`, and then
+ * of column q + 4. It has those rows of column g of `b`. Only for code that mf_device::runs(80). */
+__device__ inline void multiply_add_tf32([[maybe_unused]] float (&sum)[4], [[maybe_unused]] float4 a,
+                                         [[maybe_unused]] float2 b)
+{
+#if __CUDA_ARCH__ >= 800
+    asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
+        "{%0,%1,%2,%3};"
+        : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
+        : "r"(__float_as_uint(a.x)), "r"(__float_as_uint(a.y)), "r"(__float_as_uint(a.z)),
+          "r"(__float_as_uint(a.w)), "r"(__float_as_uint(b.x)), "r"(__float_as_uint(b.y)));
+#endif
+}
+
+/* The same in fp64, from sm_90 on. */
+__device__ inline void multiply_add_fp64([[maybe_unused]] double (&sum)[4],
+                                         [[maybe_unused]] const double (&a)[4], [[maybe_unused]] double2 b)
+{
+#if __CUDA_ARCH__ >= 900
+    asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
+        "{%0,%1,%2,%3};"
+        : "+d"(sum[0]), "+d"(sum[1]), "+d"(sum[2]), "+d"(sum[3])
+        : "d"(a[0]), "d"(a[1]), "d"(a[2]), "d"(a[3]), "d"(b.x), "d"(b.y));
+#endif
 }
 
 /* Four 8 x 8 squares of fp16 from shared memory, as operands. Each lane gives the address of one row. */

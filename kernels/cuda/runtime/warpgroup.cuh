@@ -10,23 +10,45 @@
 namespace mf
 {
 
-/* 16 bytes, from global to shared memory. */
-__device__ inline void copy_async(uint32_t to, const void *from)
-{
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(from) : "memory");
-}
+/* A barrier in shared memory that opens each time that its copies have arrived. */
+struct Arrivals {
+    uint64_t state;
 
-__device__ inline void commit_copies()
-{
-    asm volatile("cp.async.commit_group;" ::: "memory");
-}
+    __device__ uint32_t address() const { return uint32_t(__cvta_generic_to_shared(this)); }
 
-/* Waits for this thread's copies but the latest PENDING batches. After a barrier, products may then read
- * them. */
-template <int PENDING> __device__ void await_copies()
-{
-    asm volatile("cp.async.wait_group %0;\nfence.proxy.async.shared::cta;" ::"n"(PENDING) : "memory");
-}
+    /* By one thread, before a barrier of the block. */
+    __device__ void prepare()
+    {
+        asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;\nfence.proxy.async.shared::cta;" ::"r"(address())
+                     : "memory");
+    }
+
+    /* By one thread, which then starts copies of so many bytes in all. */
+    __device__ void expect(uint32_t bytes)
+    {
+        asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(address()), "r"(bytes)
+                     : "memory");
+    }
+
+    /* From global to shared memory, in multiples of 16 bytes. */
+    __device__ void copy(void *to, const void *from, uint32_t bytes)
+    {
+        asm volatile(
+            "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(
+                uint32_t(__cvta_generic_to_shared(to))),
+            "l"(from), "r"(bytes), "r"(address())
+            : "memory");
+    }
+
+    /* `round` counts from 0. */
+    __device__ void await(int round)
+    {
+        asm volatile("{\n.reg .pred open;\nagain:\nmbarrier.try_wait.parity.shared::cta.b64 open, [%0], "
+                     "%1;\n@!open bra again;\n}" ::"r"(address()),
+                     "r"(round % 2)
+                     : "memory");
+    }
+};
 
 namespace warpgroup
 {
@@ -48,38 +70,61 @@ __device__ inline void commit()
     asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
 }
 
-#define MF_FOUR(n) "+f"(sum[n][0]), "+f"(sum[n][1]), "+f"(sum[n][2]), "+f"(sum[n][3])
-#define MF_SUMS MF_FOUR(0), MF_FOUR(1), MF_FOUR(2), MF_FOUR(3), MF_FOUR(4), MF_FOUR(5), MF_FOUR(6), MF_FOUR(7)
-#define MF_PRODUCT                                                                                           \
-    "wgmma.mma_async.sync.aligned.m64n64k16.f32.f16.f16 {%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, " \
-    "%12, %13, %14, %15, %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31}, "
-
-/* Waits for every product that was committed. Naming the sums keeps the compiler from reading them sooner. */
-__device__ inline void await(float (&sum)[8][4])
+/* Waits for every product that was committed. */
+__device__ inline void await()
 {
-    asm volatile("wgmma.wait_group.sync.aligned 0;" : MF_SUMS::"memory");
+    asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");
 }
 
-/* sum (64 x 64) = a b', or that is added. The rows of both run along the summed axis. */
-__device__ inline void multiply(float (&sum)[8][4], uint64_t a, uint64_t b, bool adds)
+/* Keeps the compiler from moving its own use of these sums across the instructions above. */
+template <int N> __device__ void pin(float (&sum)[N][4])
 {
-    asm volatile("{\n.reg .pred adds;\nsetp.ne.b32 adds, %34, 0;\n" MF_PRODUCT
-                 "%32, %33, adds, 1, 1, 0, 0;\n}"
-                 : MF_SUMS
+#pragma unroll
+    for (float(&four)[4] : sum)
+        asm volatile("" : "+f"(four[0]), "+f"(four[1]), "+f"(four[2]), "+f"(four[3])::"memory");
+}
+
+/* Two warpgroups take turns at the tensor cores, so that each does its other work while they are busy. */
+__device__ inline void await_turn(int self)
+{
+    asm volatile("bar.sync %0, 256;" ::"r"(1 + self) : "memory");
+}
+
+__device__ inline void pass_turn(int self)
+{
+    asm volatile("bar.arrive %0, 256;" ::"r"(2 - self) : "memory");
+}
+
+#define MF_FOUR(n) "+f"(sum[n][0]), "+f"(sum[n][1]), "+f"(sum[n][2]), "+f"(sum[n][3])
+#define MF_SIXTEEN(n) MF_FOUR(n), MF_FOUR(n + 1), MF_FOUR(n + 2), MF_FOUR(n + 3)
+#define MF_FIRST_32                                                                                          \
+    "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17, %18, %19, %20, %21, "   \
+    "%22, "                                                                                                  \
+    "%23, %24, %25, %26, %27, %28, %29, %30, %31"
+
+/* sum (64 x 96) = a b', or that is added. The rows of both run along the summed axis. */
+__device__ inline void multiply(float (&sum)[12][4], uint64_t a, uint64_t b, bool adds)
+{
+    asm volatile("{\n.reg .pred adds;\nsetp.ne.b32 adds, %50, 0;\n"
+                 "wgmma.mma_async.sync.aligned.m64n96k16.f32.f16.f16 {" MF_FIRST_32
+                 ", %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47}, "
+                 "%48, %49, adds, 1, 1, 0, 0;\n}"
+                 : MF_SIXTEEN(0), MF_SIXTEEN(4), MF_SIXTEEN(8)
                  : "l"(a), "l"(b), "r"(int(adds)));
 }
 
 /* sum (64 x 64) += a b, where `a` is in registers and the rows of `b` run across the summed axis. */
 __device__ inline void multiply_across(float (&sum)[8][4], uint4 a, uint64_t b)
 {
-    asm volatile("{\n.reg .pred adds;\nsetp.eq.b32 adds, 0, 0;\n" MF_PRODUCT
-                 "{%32, %33, %34, %35}, %36, adds, 1, 1, 1;\n}"
-                 : MF_SUMS
+    asm volatile("{\n.reg .pred adds;\nsetp.eq.b32 adds, 0, 0;\n"
+                 "wgmma.mma_async.sync.aligned.m64n64k16.f32.f16.f16 {" MF_FIRST_32
+                 "}, {%32, %33, %34, %35}, %36, adds, 1, 1, 1;\n}"
+                 : MF_SIXTEEN(0), MF_SIXTEEN(4)
                  : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "l"(b));
 }
 
-#undef MF_PRODUCT
-#undef MF_SUMS
+#undef MF_FIRST_32
+#undef MF_SIXTEEN
 #undef MF_FOUR
 
 } // namespace warpgroup

@@ -1,0 +1,128 @@
+/* kl_numerator: a piece of (A / X Y') Y in fp64, on the tensor cores.
+ *
+ * Work     A block takes 128 rows through a stretch of the columns, 32 at a time; a warp takes 16 of the
+ * rows. A product's result is the next one's operand, so a tile of V never leaves the registers. The order of
+ *          the summed axis is free in both, and is chosen so that shared memory is read without conflicts.
+ * Needs    sm_90.
+ * Limit    The fp64 tensor cores.
+ * Checked  by tests/conformance/nmf.c.
+ */
+#pragma once
+
+#include "kernels/cuda/nmf/matrix.cuh"
+#include "kernels/cuda/runtime/instructions.cuh"
+
+namespace mf::nmf
+{
+
+constexpr int KL_THREADS = 256, KL_ROWS = KL_THREADS / 2, KL_STAGE = 32, WIDEST_KL = 64;
+
+struct KlJob {
+    const double *cells, *x, *y; /* cell (i, j) is at i * down + j * across */
+    int64_t rows, columns, down, across;
+    double floor;
+    double *pieces; /* [rows][gridDim.y][width] */
+};
+
+template <int WIDTH> struct KlWarp {
+    static constexpr int GROUPS = WIDTH / 16, TILES = KL_STAGE / 8, PITCH = WIDTH / 2 + 1;
+    using Stage = double2[KL_STAGE][PITCH];
+
+    int g = lane_id() / 4, q = lane_id() % 4;
+    int64_t top = int64_t(blockIdx.x) * KL_ROWS + threadIdx.x / WARP * 16 + g;
+    double2 x[2][2 * GROUPS];        /* of rows g and g + 8: components 4 q to 4 q + 3 of every 16 */
+    double sums[2 * GROUPS][4] = {}; /* the even and the odd components of every 16 */
+
+    __device__ explicit KlWarp(const KlJob &job)
+    {
+#pragma unroll
+        for (int i = 0; i < 4 * GROUPS; i++) {
+            auto *row =
+                reinterpret_cast<const double2 *>(job.x + mf_min(top + i % 2 * 8, job.rows - 1) * WIDTH);
+            x[i % 2][i / 2] = row[i / 4 * 8 + 2 * q + i / 2 % 2];
+        }
+    }
+
+    __device__ void add_stage(const KlJob &job, const Stage &y, int64_t first)
+    {
+        double a[TILES][4], v[TILES][4] = {};
+#pragma unroll
+        for (int i = 0; i < 4 * TILES; i++) {
+            int64_t row = top + i / 2 % 2 * 8, column = first + i / 4 * 8 + 2 * q + i % 2;
+            a[i / 4][i % 4] =
+                row < job.rows && column < job.columns ? job.cells[row * job.down + column * job.across] : 0;
+        }
+#pragma unroll
+        for (int k = 0; k < 2 * GROUPS; k++)
+#pragma unroll
+            for (int n = 0; n < TILES; n++)
+                multiply_add_fp64(v[n], {x[0][k].x, x[1][k].x, x[0][k].y, x[1][k].y},
+                                  y[8 * n + g][k / 2 * 8 + 2 * q + k % 2]);
+#pragma unroll
+        for (int n = 0; n < TILES; n++) {
+#pragma unroll
+            for (int i = 0; i < 4; i++)
+                v[n][i] = a[n][i] * inverse(v[n][i] < job.floor ? job.floor : v[n][i]);
+#pragma unroll
+            for (int k = 0; k < GROUPS; k++) {
+                double2 even = y[8 * n + 2 * q][8 * k + g], odd = y[8 * n + 2 * q + 1][8 * k + g];
+                multiply_add_fp64(sums[2 * k], {v[n][0], v[n][2], v[n][1], v[n][3]}, {even.x, odd.x});
+                multiply_add_fp64(sums[2 * k + 1], {v[n][0], v[n][2], v[n][1], v[n][3]}, {even.y, odd.y});
+            }
+        }
+    }
+
+    __device__ void write(const KlJob &job) const
+    {
+#pragma unroll
+        for (int i = 0; i < 4 * GROUPS; i++) {
+            int64_t row = top + i / 2 % 2 * 8;
+            auto *out = reinterpret_cast<double2 *>(job.pieces + (row * gridDim.y + blockIdx.y) * WIDTH);
+            if (row < job.rows)
+                out[i / 4 * 8 + 2 * q + i % 2] = {sums[i / 4 * 2][i % 4], sums[i / 4 * 2 + 1][i % 4]};
+        }
+    }
+};
+
+template <int WIDTH> __global__ void __launch_bounds__(KL_THREADS, 1) kl_numerator(KlJob job)
+{
+    constexpr int PAIRS = WIDTH / 2, EACH = KL_STAGE * PAIRS / KL_THREADS;
+    __shared__ typename KlWarp<WIDTH>::Stage y[2];
+    KlWarp<WIDTH> warp(job);
+    int64_t n_stages = mf_ceil_div(job.columns, KL_STAGE), stage = n_stages * blockIdx.y / gridDim.y,
+            end = n_stages * (blockIdx.y + 1) / gridDim.y;
+    double2 next[EACH];
+    auto load = [&](int64_t wanted) {
+#pragma unroll
+        for (int i = 0; i < EACH; i++) {
+            int64_t at = (wanted * EACH + i) * KL_THREADS + threadIdx.x;
+            next[i] = at < job.columns * PAIRS ? reinterpret_cast<const double2 *>(job.y)[at] : double2{};
+        }
+    };
+    for (load(stage); stage < end; stage++) {
+#pragma unroll
+        for (int i = 0; i < EACH; i++)
+            y[stage % 2][(i * KL_THREADS + threadIdx.x) / PAIRS][threadIdx.x % PAIRS] = next[i];
+        load(stage + 1);
+        __syncthreads();
+        warp.add_stage(job, y[stage % 2], stage * KL_STAGE);
+    }
+    warp.write(job);
+}
+
+/* `pieces` grows as needed. */
+inline Pieces<double> find_kl_numerator(const mf_device *dev, Buffer<double> &pieces, KlJob job, int width)
+{
+    int64_t blocks = mf_ceil_div(job.rows, KL_ROWS),
+            n_pieces = mf_min(mf_ceil_div(16 * dev->multiprocessors, blocks),
+                              mf_ceil_div(job.columns, 8 * KL_STAGE));
+    if (pieces.size() < size_t(job.rows * n_pieces * width))
+        pieces = Buffer<double>(job.rows * n_pieces * width);
+    job.pieces = pieces.get();
+    auto *kernel = width == 32 ? kl_numerator<32> : kl_numerator<WIDEST_KL>;
+    kernel<<<dim3(unsigned(blocks), unsigned(n_pieces)), KL_THREADS>>>(job);
+    check_launch();
+    return {job.pieces, n_pieces};
+}
+
+} // namespace mf::nmf
