@@ -124,6 +124,8 @@ struct mf_algorithm {
     mf_row_cost (*row_cost)(const mf_settings *s); /* NULL if it runs in one process only */
     bool (*needs_groups)(const mf_settings *s);    /* optional */
 
+    bool loads_libraries; /* on a GPU, it loads cuBLAS and cuSOLVER, which weighs against that device */
+
     size_t state_size; /* the loop hands over a zeroed state, and calls `end` even when `begin` failed */
     mf_status (*begin)(void *state, const mf_fit *fit, mf_error *err);
     mf_status (*step)(void *state, mf_epoch_record *record, mf_error *err); /* runs epoch record->epoch */

@@ -35,6 +35,21 @@ mf_status mf_latest_cut(int64_t *cut, const int64_t *times, int64_t count, doubl
     return MF_OK;
 }
 
+mf_status mf_rough_cut(int64_t *cut, const int64_t *times, int64_t count, double share, mf_error *err)
+{
+    enum { SAMPLE = 1 << 18, MOST_EXACT = 8 * SAMPLE };
+    if (count <= MOST_EXACT) return mf_latest_cut(cut, times, count, share, err);
+    mf_pool pool = {0};
+    int64_t *sample = MF_NEW(&pool, int64_t, SAMPLE);
+    MF_TRY(mf_pool_check(&pool, err));
+#pragma omp parallel for
+    for (int64_t i = 0; i < SAMPLE; i++)
+        sample[i] = times[(int64_t)(((double)i + mf_random_uniform(0, i)) / SAMPLE * (double)(count - 1))];
+    mf_status status = mf_latest_cut(cut, sample, SAMPLE, share, err);
+    mf_pool_free(&pool);
+    return status;
+}
+
 mf_cut_counts mf_count_around_cut(const mf_matrix *events, int64_t cut)
 {
     int64_t later = 0, of_newcomers = 0;

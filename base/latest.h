@@ -22,6 +22,10 @@ mf_time_span mf_matrix_time_span(const mf_matrix *m);
 MF_MUST_USE mf_status mf_latest_cut(int64_t *cut, const int64_t *times, int64_t count, double share,
                                     mf_error *err);
 
+/* The same, from an even sample if there are millions of times. */
+MF_MUST_USE mf_status mf_rough_cut(int64_t *cut, const int64_t *times, int64_t count, double share,
+                                   mf_error *err);
+
 /* What the split `auto` goes by. The counts of several partitions add up. */
 typedef struct {
     int64_t earlier, later; /* the events before a cut, and from it on */

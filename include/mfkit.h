@@ -94,6 +94,11 @@ void mfkit_context_free(mfkit_context *context);
 
 /* Takes "threads", "device" and "max-gpu-memory". Those that are not given go back to their defaults. */
 mfkit_status mfkit_context_configure(mfkit_context *context, mfkit_options options);
+
+/* Starts the GPU on another thread, so that it is ready when large inputs have been read. It does nothing
+ * without a GPU, with "device=cpu", or among several processes. */
+void mfkit_context_warm(mfkit_context *context);
+
 void mfkit_context_set_callbacks(mfkit_context *context, const mfkit_callbacks *callbacks);
 
 /* The message of the last call that failed. It lasts until the next call with this context. */

@@ -27,6 +27,8 @@ typedef struct {
     const int32_t *days; /* a third such array: as the job's days; or NULL */
 } mf_als_share;
 
+enum { MF_ALS_BLOCK = 128 };
+
 /* Everything named here must outlive the solver. */
 typedef struct {
     const mf_matrix *ratings; /* CSR; the back end builds the other orientation itself */
@@ -42,8 +44,11 @@ typedef struct {
     /* [2] by side, or NULL for all the rows. With shares, `ratings` is not read, and the model's counts stay
      * those of the whole data. The items' share is read only if mf_als_reads_columns. */
     const mf_als_share *shares;
-    /* What the blocks of the rated sets will take of the device, if kernels/gibbs.h is to sum those; or 0. */
+    /* What the rated sets and the days will take of the device, if kernels/gibbs.h is to sum those; or 0. */
     size_t sets_bytes;
+    /* Only on a GPU, for implicit values under MF_FP16, and halves that have steps of CG and no prior: those
+     * steps go to one block of MF_ALS_BLOCK coordinates after another. */
+    bool in_blocks;
 } mf_als_job;
 
 static inline bool mf_als_reads_columns(const mf_als_job *job)

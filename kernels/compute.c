@@ -69,6 +69,13 @@ mf_status mf_compute_open_at(mf_compute *out, int place, mf_device_choice choice
     return mf_fail(err, MF_EDEVICE, "cannot use the GPU: %s; use --device cpu or --device auto", why.text);
 }
 
+void *mf_compute_warm(void *unused)
+{
+    mf_compute compute = {0};
+    if (open_cuda(&compute, 0, &(mf_error){0}) == MF_OK) mf_compute_close(&compute);
+    return unused;
+}
+
 mf_status mf_compute_require(mf_compute *compute, mf_library library, mf_error *err)
 {
     const char *why =

@@ -30,6 +30,9 @@ static inline MF_MUST_USE mf_status mf_compute_open(mf_compute *out, mf_device_c
     return mf_compute_open_at(out, 0, choice, core_seconds, bytes_moved, err);
 }
 
+/* Starts the first GPU, if there is one, so that opening it later is quick. It is a thread's whole work. */
+void *mf_compute_warm(void *unused);
+
 /* For work that takes cuBLAS on a GPU. If that is not installed, a GPU that auto chose is closed and replaced
  * by the CPU, so nothing may be left on it; one that was asked for is an error. */
 MF_MUST_USE mf_status mf_compute_require(mf_compute *compute, mf_library library, mf_error *err);

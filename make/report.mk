@@ -17,7 +17,7 @@ mf_report = mf-report $(call mf_path,model.mf) --title $(call mf_quote,$(mf_DATA
 mf_refitted := $(if $(filter refit recommend,$(MAKECMDGOALS)),$(filter final.mf,$(mf_final)))
 mf_timed := convert:convert $(if $(mf_TEST),convert-test:convert_test) $(if $(mf_FILTER_FLAGS),filter:filter) \
     $(if $(mf_scales),scale:scale) $(if $(mf_unsplit),,split:split) group:group train:train $(if $(mf_test),evaluate:measure) \
-    $(if $(mf_refitted),group-all:regroup refit:refit)
+    $(if $(mf_refitted),$(if $(mf_regrouped),group-all:regroup) refit:refit)
 
 # A longer sweep changes its table, even when it leaves the choice alone.
 $(call mf_target,report.html): $(call mf_target,model.mf $(mf_rated) $(mf_metrics) $(mf_choice) $(mf_refitted)) \

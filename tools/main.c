@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <sys/auxv.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "tools/help.h"
@@ -99,6 +100,12 @@ static mfkit_status check_operands(mf_command *c)
     return MFKIT_OK;
 }
 
+static bool is_large(const char *path)
+{
+    struct stat about;
+    return stat(path, &about) == 0 && about.st_size > 64 << 20;
+}
+
 static mfkit_status run(mf_command *c)
 {
     for (int owner = 0; owner <= MF_OF_CONTEXT; owner++) c->options[owner] = list_options(c, owner);
@@ -110,6 +117,7 @@ static mfkit_status run(mf_command *c)
     mf_messages_start(c->tool->name, mf_value(c, "quiet") != NULL);
     mfkit_context_set_callbacks(c->context, &(mfkit_callbacks){mf_show_message, mf_show_progress,
                                                                .is_cancelled = mf_signals_asked_to_stop});
+    if (c->tool->warms && is_large(c->operands[c->n_operands - 1])) mfkit_context_warm(c->context);
     return c->tool->run(c);
 }
 

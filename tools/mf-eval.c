@@ -66,6 +66,7 @@ static const mf_tool tool = {
     .max_operands = 2,
     .operations = {"evaluate"},
     .computes = true,
+    .warms = true,
     .run = run,
 };
 

@@ -94,6 +94,7 @@ static const mf_tool tool = {
     .flags = flags,
     .max_operands = 1,
     .operations = {"train"},
+    .warms = true,
     .trains = true,
     .is_distributed = true,
     .run = run,

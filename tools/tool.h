@@ -38,9 +38,10 @@ typedef struct {
     const char *operations[MF_MAX_OPERATIONS]; /* whose options are flags too */
     const char *without[2];                    /* those of their options that are no flags */
     int min_operands, max_operands;
-    bool in_place;       /* the output is a new version of the operand, and may replace it */
-    bool computes;       /* it has --device */
-    bool trains;         /* it has --max-gpu-memory too */
+    bool in_place; /* the output is a new version of the operand, and may replace it */
+    bool computes; /* it has --device */
+    bool warms;    /* a large last operand means work for a GPU, which is then started while that is read */
+    bool trains;   /* it has --max-gpu-memory too */
     bool is_distributed; /* it may run as several processes */
     mfkit_status (*run)(mf_command *command);
 } mf_tool;

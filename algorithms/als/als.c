@@ -4,7 +4,7 @@
 #include "algorithms/common/alternating.h"
 #include "algorithms/settings.h"
 
-enum { USUAL_EPOCHS = 25 };
+enum { USUAL_EPOCHS = 35 }; /* on the hold-out and in the fit together */
 
 static const mf_option options[] = {
     MF_OPTION_RANK(.initial = "64", .search = "16 32 64 128"),

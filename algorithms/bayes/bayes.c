@@ -25,7 +25,7 @@ static const mf_option options[] = {
     {0},
 };
 
-enum { BURN_IN = 20, MOST_SWEEPS = 300, USUAL_SWEEPS = 120 };
+enum { BURN_IN = 20, MOST_SWEEPS = 300, USUAL_SWEEPS = 200 };
 enum { FOR_SWEEPS = 2, FOR_COMPONENTS };            /* the seed's streams */
 enum { FOR_ROWS, FOR_PRIORS, FOR_NOISE, FOR_DAYS }; /* a sweep's streams */
 
@@ -58,9 +58,11 @@ static mf_status begin_solver(bayes_state *b, const mf_fit *fit, mf_error *err)
     MF_TRY(mf_alternating_prepare(a, fit, MF_START_DEVIATION * sqrt(fit->model->rank), err));
     a->overflow_remedy = MF_BAYES_OVERFLOW_REMEDY;
     if (b->block) MF_TRY(mf_rated_sets_prepare(&a->job, fit->compute, err));
-    if (b->block && a->job.biases) MF_TRY(mf_days_begin(&b->days, fit, err));
+    if (b->block && a->job.biases) MF_TRY(mf_days_find(&b->days, fit, err));
     a->job.days = b->days.of_entries;
-    return mf_alternating_begin(a, fit, err);
+    a->job.sets_bytes += 4 * sizeof(float) * (size_t)b->days.count;
+    MF_TRY(mf_alternating_begin(a, fit, err));
+    return mf_days_begin(&b->days, fit, err);
 }
 
 static mf_status begin(void *state, const mf_fit *fit, mf_error *err)
@@ -336,7 +338,7 @@ static void set_defaults(const mf_fit *fit)
 
 static double core_seconds(const mf_matrix *ratings, const mf_settings *s)
 {
-    return 1.5 * mf_alternating_core_seconds(ratings, s, USUAL_SWEEPS);
+    return 2 * mf_alternating_core_seconds(ratings, s, USUAL_SWEEPS);
 }
 
 /* An exported model has lost its priors, and a few new rows could not estimate them. */
@@ -365,6 +367,7 @@ const mf_algorithm mf_bayes = {
     .can_continue = has_priors,
     .continue_from = continue_from,
     .core_seconds = core_seconds,
+    .loads_libraries = true,
     .row_cost = mf_alternating_row_cost,
     .set_defaults = set_defaults,
     .state_size = sizeof(bayes_state),

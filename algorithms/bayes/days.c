@@ -64,7 +64,7 @@ static mf_status fill_table(mf_days *d, const int64_t *indptr, const mf_fit *fit
     return mf_cluster_merge(fit->cluster, d->sizes, merged_size(d), err);
 }
 
-static mf_status find_days(mf_days *out, const mf_fit *fit, mf_error *err)
+mf_status mf_days_find(mf_days *out, const mf_fit *fit, mf_error *err)
 {
     const mf_matrix *m = fit->ratings;
     if (!m->times) return MF_OK;
@@ -100,7 +100,6 @@ static mf_status bring(const mf_days *d, float *to, float *from, mf_error *err)
 mf_status mf_days_begin(mf_days *out, const mf_fit *fit, mf_error *err)
 {
     mf_block all;
-    MF_TRY(find_days(out, fit, err));
     if (!out->count) return MF_OK;
     out->backend = fit->compute->backend;
     MF_TRY(out->backend->blocks->begin(fit->compute->device, &out->session, err));
@@ -234,7 +233,7 @@ static void sum_errors(mf_days *d, const mf_factor_model *model, const mf_matrix
 static mf_status fit_days(mf_days *d, const mf_fit *fit, const mf_factor_model *model, mf_error *err)
 {
     double tau = model->noise_precision;
-    MF_TRY(find_days(d, fit, err));
+    MF_TRY(mf_days_find(d, fit, err));
     sum_errors(d, model, fit->ratings);
     MF_TRY(mf_cluster_merge(fit->cluster, d->errors, merged_size(d), err));
     for (int32_t day = 0; day < d->count; day++)

@@ -22,7 +22,11 @@ typedef struct {
     mf_pool pool;
 } mf_days;
 
-/* For a chain. The caller ends it even if this fails. */
+/* Numbers the days, on the host. The caller ends them even if this fails. */
+MF_MUST_USE mf_status mf_days_find(mf_days *out, const mf_fit *fit, mf_error *err);
+
+/* Gives the days that were found their four arrays on the device, for a chain. Call it once the solver has
+ * taken its memory, since they can do with the host's. */
 MF_MUST_USE mf_status mf_days_begin(mf_days *out, const mf_fit *fit, mf_error *err);
 void mf_days_end(mf_days *days);
 

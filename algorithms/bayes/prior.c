@@ -17,6 +17,7 @@ mf_status mf_prior_begin(mf_prior *out, const mf_alternating *a, const mf_fit *f
     int32_t rank = fit->model->rank;
     out->alternating = a;
     out->side = side;
+    out->n_warm = mf_side_warm_rows(rows_of(out));
     out->gibbs = fit->compute->backend->gibbs;
     if (!a->job.sets_bytes) return MF_OK;
     MF_TRY(mf_rated_sets_begin(&out->sets, a, side, fit->compute, key, err));
@@ -58,7 +59,7 @@ static void draw_normal(mf_normal *out, const mf_prior *p, const mf_als_moments 
                         bool is_first)
 {
     int32_t rank = p->alternating->job.model->rank;
-    double n = mf_side_warm_rows(rows_of(p)), n_for_mean = n + anchoring_rows(n);
+    double n = p->n_warm, n_for_mean = n + anchoring_rows(n);
     double most = is_first ? 1 / (MF_START_DEVIATION * MF_START_DEVIATION) : INFINITY;
     for (int32_t f = 0; f <= rank; f++) {
         uint64_t own = mf_random(key, f);
@@ -86,7 +87,7 @@ static mf_status draw_weights(mf_prior *p, const mf_als_moments *moments, uint64
 {
     mf_als_solver *solver = p->alternating->solver;
     mf_block rows = p->sets.shifts;
-    double n = mf_side_warm_rows(rows_of(p));
+    double n = p->n_warm;
     MF_TRY(p->gibbs->reflect(solver, p->side, rows, p->own.mean, NULL, err));
     MF_TRY(
         mf_rated_sets_draw(&p->sets, &(mf_residuals){rows, p->own.precision, mf_random(key, FOR_SETS)}, err));

@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     const mf_alternating *alternating;
     mf_side side;
+    double n_warm;     /* rows that have entries */
     mf_normal overall; /* of a row whose features are not known */
     mf_normal own;     /* of a row, less its shift */
     const mf_gibbs_operations *gibbs;

@@ -214,6 +214,7 @@ const mf_algorithm mf_blend = {
     .continue_from = continue_from,
     .set_defaults = set_defaults,
     .core_seconds = core_seconds,
+    .loads_libraries = true,
     .state_size = sizeof(blend_state),
     .begin = begin,
     .step = step,

@@ -17,8 +17,8 @@ struct mf_rates {
 
 static const struct mf_rates cpu = {110e9, 90e9, 3.5e9, 2.5e9, 1.5e9,   1e9, 150e6,
                                     48,    0.27, 2,     6,     3000000, 6000};
-static const struct mf_rates gpu = {40e12, 350e12, 900e9, 500e9, 2.5e9,   40e9, 20e9,
-                                    7,     0.35,   2,     25,    8000000, 20000};
+static const struct mf_rates gpu = {40e12, 670e12, 900e9, 500e9, 2.5e9,   40e9, 20e9,
+                                    7,     0.35,   1.3,   40,    8000000, 20000};
 
 mf_budget mf_budget_for(mf_effort effort, bool is_gpu, int64_t n_entries, int32_t n_users)
 {

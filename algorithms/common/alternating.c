@@ -180,6 +180,6 @@ double mf_alternating_core_seconds(const mf_matrix *ratings, const mf_settings *
                                   (mf_updates(s, MF_ITEM_SIDE) ? ratings->items.count : 0.0);
     double entries = (double)ratings->n_entries * (both ? 2 : 1);
     double nanoseconds = exact ? (entries + rows * rank) * (20 + rank * rank / 80)
-                               : (entries + rows * rank / 8) * (10 + rank / 5);
+                               : (entries + rows * rank / 8) * (25 + rank / 2);
     return 1e-9 * nanoseconds * (s->epochs > 0 ? s->epochs : both ? usual_epochs : 1);
 }

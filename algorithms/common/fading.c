@@ -11,7 +11,7 @@
 
 mf_status mf_find_now(int64_t *now, const mf_matrix *csr, mf_error *err)
 {
-    return mf_latest_cut(now, csr->times, csr->n_entries, 0.001, err);
+    return mf_rough_cut(now, csr->times, csr->n_entries, 0.001, err);
 }
 
 static mf_status counted_events(mf_matrix *out, const mf_matrix *csr, mf_counting counting, mf_error *err)

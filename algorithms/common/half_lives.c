@@ -19,7 +19,7 @@ mf_status mf_usual_half_life(double *days, const mf_matrix *csr, mf_error *err)
     *days = 0;
     if (!csr->times || csr->n_entries == 0) return MF_OK;
     MF_TRY(mf_find_now(&now, csr, err));
-    MF_TRY(mf_latest_cut(&cut, csr->times, csr->n_entries, 0.1, err));
+    MF_TRY(mf_rough_cut(&cut, csr->times, csr->n_entries, 0.1, err));
     double span =
         cut < now ? (double)now - (double)cut : ((double)now - (double)mf_matrix_time_span(csr).first) / 10;
     if (span > 0) *days = exp2(round(log2(span / MF_DAY)));

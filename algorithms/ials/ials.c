@@ -29,6 +29,9 @@ static const mf_option options[] = {
 /* Beyond it, the absent entries vanish in fp32's rounding of the present ones. */
 static const double MOST_CONFIDENCE = 1e8, MOST_ALPHA = 1e9;
 
+/* Beyond it, a row's light entries would fall out of fp16's range when it is solved in blocks. */
+static const double MOST_CONFIDENCE_IN_BLOCKS = 1e6;
+
 /* By default the entries together count for this share of all the pairs. */
 static const double ENTRIES_SHARE = 0.05;
 
@@ -37,6 +40,7 @@ static const double START_LENGTH = 0.1;
 typedef struct {
     mf_alternating alternating;
     mf_matrix weighted; /* borrows all but its values */
+    double heaviest;    /* confidence */
 } ials_state;
 
 static void set_ridge(float *ridge, const mf_factor_side *side, const mf_factor_side *other,
@@ -88,11 +92,12 @@ static mf_status weigh(ials_state *ials, const mf_fit *fit, mf_error *err)
     double total, *lengths, largest = fmax(-range.min, range.max);
     MF_TRY(mf_sum_sizes(&total, &lengths, &ials->alternating.pool, m, fit->cluster, err));
     set_objective(fit, total);
-    if (largest * s->alpha <= MOST_CONFIDENCE) return MF_OK;
+    ials->heaviest = largest * s->alpha;
+    if (ials->heaviest <= MOST_CONFIDENCE) return MF_OK;
     return mf_fail(
         err, MF_EDATA,
         "an entry would count %.3g times, and 32-bit floats bear %g; use --weight log or a lower --alpha",
-        largest * s->alpha, MOST_CONFIDENCE);
+        ials->heaviest, MOST_CONFIDENCE);
 }
 
 static mf_status begin(void *state, const mf_fit *fit, mf_error *err)
@@ -110,6 +115,8 @@ static mf_status begin(void *state, const mf_fit *fit, mf_error *err)
     a->job.biases = false;
     a->job.scale = (float)(1 / s->alpha);
     a->job.valid = (mf_pairs){0};
+    a->job.in_blocks = a->job.precision == MF_FP16 && s->rows.solver == MF_SOLVER_CG &&
+                       model->rank > 2 * MF_ALS_BLOCK && ials->heaviest <= MOST_CONFIDENCE_IN_BLOCKS;
     return mf_alternating_begin(a, fit, err);
 }
 

@@ -127,6 +127,7 @@ const mf_algorithm mf_spectral = {
     .default_rank = default_rank,
     .set_defaults = set_defaults,
     .core_seconds = core_seconds,
+    .loads_libraries = true,
     .state_size = sizeof(spectral_state),
     .begin = begin,
     .step = step,

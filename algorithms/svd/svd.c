@@ -293,6 +293,7 @@ const mf_algorithm mf_svd = {
     .default_rank = default_rank,
     .set_defaults = set_defaults,
     .core_seconds = core_seconds,
+    .loads_libraries = true,
     .row_cost = row_cost,
     .state_size = sizeof(svd_state),
     .begin = begin,

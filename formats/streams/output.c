@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <omp.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,6 +11,8 @@
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "formats/streams/mapped_write.h"
 
 enum { MOST_PENDING = 64, MOST_LINKS = 40, WRITE_PIECE = 32 << 20 };
 
@@ -115,7 +118,7 @@ static bool name_temporary(mf_output *out)
         replace_pending(NULL, out);
         if (out->fd >= 0
                 ? linkat(AT_FDCWD, path_of(out->fd).text, AT_FDCWD, out->temporary, AT_SYMLINK_FOLLOW) == 0
-                : (out->fd = open(out->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) >= 0)
+                : (out->fd = open(out->temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) >= 0)
             return true;
         replace_pending(out, NULL);
     } while (errno == EEXIST);
@@ -128,7 +131,7 @@ static int create_temporary(mf_output *out, const char *path, const struct stat 
 {
     char folder[PATH_MAX];
     if (!resolve(out->target, folder, path)) return -1;
-    out->fd = access("/proc/self/fd", X_OK) == 0 ? open(folder, O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666) : -1;
+    out->fd = access("/proc/self/fd", X_OK) == 0 ? open(folder, O_RDWR | O_TMPFILE | O_CLOEXEC, 0666) : -1;
     if (out->fd < 0 && !name_temporary(out)) return -1;
     if (old) fchmod(out->fd, old->st_mode & 0777);
     return out->fd;
@@ -176,10 +179,21 @@ mf_status mf_output_allow_binary(const mf_output *out, mf_error *err)
                    "will not write binary data to a terminal: name an output file, or pipe it");
 }
 
+/* Returns as write() does. */
+static ssize_t write_some(const mf_output *out, const char *data, size_t size)
+{
+    enum { FEWEST_THREADS = 4, MAPPED_PIECE = 8 * WRITE_PIECE };
+    size_t mapped = size < MAPPED_PIECE ? size : MAPPED_PIECE;
+    if (size >= WRITE_PIECE && *out->target && omp_get_max_threads() >= FEWEST_THREADS &&
+        mf_write_mapped(out->fd, data, mapped))
+        return (ssize_t)mapped;
+    return write(out->fd, data, size < WRITE_PIECE ? size : WRITE_PIECE);
+}
+
 mf_status mf_output_write(mf_output *out, const void *data, size_t size, mf_error *err)
 {
     for (const char *next = data; size > 0;) {
-        ssize_t written = write(out->fd, next, size < WRITE_PIECE ? size : WRITE_PIECE);
+        ssize_t written = write_some(out, next, size);
         if (written < 0 && errno == EINTR) continue;
         if (written < 0) return mf_output_fail(out->name, "write", err);
         /* Start the disk on this piece now, so that the final sync has little left to wait for. */

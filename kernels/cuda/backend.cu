@@ -13,6 +13,12 @@ constexpr size_t OLDEST_SHARED_MEMORY = 64 << 10;
 
 __global__ void probe() {}
 
+#ifdef __CUDA_ARCH_FEAT_SM90_ALL
+__device__ bool built_with_warpgroups = true;
+#else
+__device__ bool built_with_warpgroups = false;
+#endif
+
 mf_status find_gpu(cudaDeviceProp *gpu, cudaFuncAttributes *code, int place, mf_error *err)
 {
     int driver = 0, count = 0;
@@ -38,15 +44,23 @@ mf_status open_device(mf_device **out, int place, char description[MF_DEVICE_NAM
     cudaDeviceProp gpu;
     cudaFuncAttributes code{};
     MF_TRY(find_gpu(&gpu, &code, place, err));
-    mf_device device{gpu.multiProcessorCount, 10 * gpu.major + gpu.minor, gpu.sharedMemPerBlockOptin, nullptr,
-                     code.ptxVersion};
+    mf_device device{gpu.multiProcessorCount,
+                     10 * gpu.major + gpu.minor,
+                     gpu.sharedMemPerBlockOptin,
+                     nullptr,
+                     code.ptxVersion,
+                     false};
     const char *wanted = getenv("MFKIT_CUDA_ARCH");
     if (wanted && *wanted && atoi(wanted) < device.generation) {
         device.generation = int(mf_max(atoi(wanted), OLDEST_GENERATION));
         device.shared_memory = OLDEST_SHARED_MEMORY;
     }
     snprintf(description, MF_DEVICE_NAME_SIZE, "%.100s, sm_%d", gpu.name, device.generation);
-    return mf::guarded(err, [&] { *out = new mf_device(device); });
+    return mf::guarded(err, [&] {
+        if (device.generation == 90)
+            mf::check(cudaMemcpyFromSymbol(&device.has_warpgroups, built_with_warpgroups, sizeof(bool)));
+        *out = new mf_device(device);
+    });
 }
 
 void close_device(mf_device *dev)

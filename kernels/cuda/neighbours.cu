@@ -1,10 +1,9 @@
 /* nearest: the largest entries of each row of N'N.
  *
- * Work     A block takes one item after another. Each warp takes one of the item's users at a time, and adds
- * that user's entries into the block's own array of sums. Whoever finds a sum at zero lists its item, so only
- * the items that were touched are ever read. A radix selection on their keys, a byte at a time, finds the
- * bar.
- *
+ * Work     A block takes one item after another. Each warp takes one of the item's users at a time, and
+ *          adds that user's entries into the block's own array of sums. Whoever finds a sum at zero lists
+ *          its item, so only the items that were touched are ever read. A radix selection on their keys, a
+ *          byte at a time, finds the bar.
  * Limit    The atomic additions in L2.
  * Checked  by tests/conformance/neighbours.c.
  */

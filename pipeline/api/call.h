@@ -3,6 +3,7 @@
 #define MF_PIPELINE_API_CALL_H
 
 #include <locale.h>
+#include <pthread.h>
 
 #include "base/entries.h"
 #include "formats/loan.h"
@@ -18,6 +19,8 @@ struct mfkit_context {
     mf_cluster cluster;
     mf_lent_data *loan; /* the latest, or NULL */
     mf_error error;
+    pthread_t warmer;
+    bool has_warmer;
 
     /* The calling thread's own, while a call runs. */
     locale_t own_locale;

@@ -160,9 +160,16 @@ mfkit_context *mfkit_context_new(void)
 void mfkit_context_free(mfkit_context *context)
 {
     if (!context) return;
+    if (context->has_warmer) pthread_join(context->warmer, NULL);
     mf_cluster_leave(context->stages.cluster);
     mfkit_context_lend(context, NULL, NULL);
     free(context);
+}
+
+void mfkit_context_warm(mfkit_context *context)
+{
+    if (context->has_warmer || context->stages.device == MF_DEVICE_CPU || context->stages.cluster) return;
+    context->has_warmer = pthread_create(&context->warmer, NULL, mf_compute_warm, NULL) == 0;
 }
 
 mfkit_status mfkit_context_configure(mfkit_context *context, mfkit_options given)

@@ -110,6 +110,9 @@ static double core_seconds(const workspace *w, int part)
     return s->method->core_seconds(&shape, s);
 }
 
+/* Loading cuBLAS and cuSOLVER takes as long as copying this much does. */
+static const double LIBRARY_BYTES = 1.5e9;
+
 /* The size of the whole job decides, so that every process makes the same choice. A run that is resumed stays
  * on its kind of device. */
 static mf_status open_device(workspace *w, mf_error *err)
@@ -120,11 +123,14 @@ static mf_status open_device(workspace *w, mf_error *err)
     double rows = (double)entries->users.count + entries->items.count,
            n_processes = mf_cluster_count(cluster);
     double bytes = 0, seconds = 0;
+    bool loads_libraries = false;
     for (int i = 0; i < w->plan->n_parts; i++) {
         bytes +=
             8 * (double)w->training.n_entries / n_processes + 8 * rows * w->plan->parts[i].settings->rank;
         seconds += core_seconds(w, i) / n_processes;
+        loads_libraries |= w->plan->parts[i].settings->method->loads_libraries;
     }
+    if (loads_libraries) bytes += LIBRARY_BYTES;
     if (w->checkpoint.is_waiting) seconds = w->checkpoint.head.on_gpu ? INFINITY : 0;
     MF_TRY(
         mf_compute_open_at(&w->compute, cluster ? cluster->place : 0, context->device, seconds, bytes, err));

@@ -86,3 +86,9 @@ END
     says "the whole output is kept as"
     cmp "${output##* }" model.mf
 }
+
+@test "a large file that many threads fill has the bytes of a pipe" {
+    mf-synth -q --n-users 9000 --n-items 5000 --n-entries 8400001 --no-times | tee piped.mf |
+        mf-convert -q --threads 4 -o filled.mf
+    cmp piped.mf filled.mf
+}

@@ -39,7 +39,7 @@ load make
 
 @test "a changed variable reruns just the stages that it affects" {
     local settings=(evaluate recommend)
-    runs "convert split group train eval group train recommend" "${settings[@]}"
+    runs "convert split group train eval train recommend" "${settings[@]}"
     while IFS='|' read -r setting stages; do
         settings+=("$setting")
         runs "$stages" "${settings[@]}"
@@ -79,7 +79,7 @@ END
 }
 
 @test "under -j each stage runs once, and a lost part is made again" {
-    runs "convert split group train eval group train recommend" -j 8 evaluate recommend split
+    runs "convert split group train eval train recommend" -j 8 evaluate recommend split
     rm out/test.mf
     runs "split group train eval" -j 8
 }
@@ -117,7 +117,7 @@ END
     pipeline train EPOCHS= TRAIN_FLAGS="--log 'my log' --valid other/test.mf --checkpoint=saved.mf --resume --threads 1"
     cp "my log" first.log
     rm -f saved.mf
-    runs "group train" refit EPOCHS= TRAIN_FLAGS="--log 'my log' --valid other/test.mf --checkpoint=saved.mf --resume --threads 1"
+    runs "train" refit EPOCHS= TRAIN_FLAGS="--log 'my log' --valid other/test.mf --checkpoint=saved.mf --resume --threads 1"
     cmp "my log" first.log
     [ ! -e saved.mf ]
     grep -q 'mf-train: .*(1 thread' log

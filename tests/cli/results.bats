@@ -61,7 +61,7 @@ holds_only() {
     local model=(all.mf grouped.mf model.mf train.jsonl)
     pipeline evaluate recommend report VALID=0.1 FILTER_FLAGS="--min-user 2"
     pipeline RANK=3
-    holds_only out "${model[@]}" train.mf test.mf eval.txt grouped-all.mf
+    holds_only out "${model[@]}" train.mf test.mf eval.txt
     pipeline SPLIT=none
     holds_only out "${model[@]}"
     mf-synth -q --n-users 200 --n-items 80 --n-entries 300 --seed 2 -o t.csv

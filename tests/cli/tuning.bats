@@ -50,7 +50,7 @@ figure() {
 
 @test "the choice stays until the data or a setting changes" {
     pipeline tune RANKS=3
-    runs "group train recommend" recommend
+    runs "train recommend" recommend
     [ "$(mf-info --json out/final.mf | field rank)" = 3 ]
     run -2 pipeline tune RANKS=0 EPOCHS=3
     runs "" recommend

@@ -7,7 +7,7 @@
 #include "tests/support/samples.h"
 
 /* On a GPU, these reach each width of the tensor cores' kernel and the solver beyond it. */
-static const int32_t GPU_RANKS[] = {5, 64, 90, 128, 190, 256, 300, 0}, CPU_RANKS[] = {5, 40, 0};
+static const int32_t GPU_RANKS[] = {5, 64, 90, 100, 128, 190, 256, 300, 0}, CPU_RANKS[] = {5, 40, 0};
 
 typedef void variant_test(int32_t rank, als_kind kind, mf_precision precision);
 
@@ -101,6 +101,25 @@ static void one_side_is_solved_alone(void **state)
     (void)state;
     try_paths(check_split, WITH_BIASES);
     try_paths(check_split, IMPLICIT);
+}
+
+static void check_blocks(mf_matrix ratings, int32_t rank)
+{
+    als_fixture *f = als_prepare(ratings, rank, IMPLICIT, MF_FP16);
+    f->job.in_blocks = true;
+    f->rows_checked = 5;
+    als_start(f);
+    for (int half = 0; half < 3; half++) als_check(f, (mf_side)(half % 2), 3);
+    als_finish(f);
+}
+
+static void blocks_of_coordinates_are_solved_in_turn(void **state)
+{
+    (void)state;
+    static const int32_t ranks[] = {257, 300, 512, 1000};
+    if (!target_is_gpu()) skip();
+    for (size_t i = 0; i < MF_COUNT(ranks); i++) check_blocks(sample_matrix(300, 400, 0.3, i), ranks[i]);
+    check_blocks(sample_matrix(5, 2500, 1, 1), 270);
 }
 
 static void check_repeats(int32_t rank, als_kind kind, mf_precision precision)
@@ -255,6 +274,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(small_ranks_match),
         cmocka_unit_test(large_ranks_match),
         cmocka_unit_test(long_rows_and_many_rows_match),
+        cmocka_unit_test(blocks_of_coordinates_are_solved_in_turn),
         cmocka_unit_test(one_side_is_solved_alone),
         cmocka_unit_test(every_run_gives_the_same_bytes),
         cmocka_unit_test(no_scale_overflows_or_underflows),

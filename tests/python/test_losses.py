@@ -133,7 +133,19 @@ def test_sparse_signs_without_noise_are_learnt(run, device):
 @on_both
 def test_the_absolute_loss_finds_medians(run, device):
     skewed()
-    run("mf-train", "train.mf", *ABSOLUTE, "--valid", "test.mf", "--log", "log", "--device", device, "-o", "model.mf")
+    run(
+        "mf-train",
+        "train.mf",
+        *ABSOLUTE,
+        "--valid",
+        "test.mf",
+        "--log",
+        "log",
+        "--device",
+        device,
+        "-o",
+        "model.mf",
+    )
     run("mf-train", "train.mf", "--algo", "sgd", "-k", 4, "-o", "squared.mf")
     log = [json.loads(line) for line in Path("log").read_text().splitlines()]
     mae = evaluate(run)["mae"]

@@ -183,7 +183,7 @@ def test_days_out_of_order_are_refused(run, train):
 
 @on_both
 def test_the_chain_stops_once_its_mean_has_settled_and_that_length_repeats_it(train):
-    rows = untimed(moody(mood=0))
+    rows = untimed(moody(mood=0, users=300, items=200))
     model = train(rows, output="first.mf")
     fewer = train(rows[::4])
     assert 40 <= int(model.metadata["setting.epochs"]) < int(fewer.metadata["setting.epochs"])

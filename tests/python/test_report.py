@@ -108,7 +108,6 @@ def test_metrics_sweep_and_times(study):
         "group",
         "train",
         "evaluate",
-        "group-all",
         "refit",
         "all points of tune",
     ]

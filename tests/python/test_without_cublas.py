@@ -18,7 +18,7 @@ def test_without_cublas_auto_goes_on_on_the_cpu(run, monkeypatch, device, flags)
     run("mf-convert", "a.npy", "-o", "a.mf")
     for version in range(12, 20):  # a library of that name, which has none of its functions
         Path(f"libcublas.so.{version}").symlink_to(BIN.parent / "lib/libmfkit.so.0")
-    monkeypatch.setenv("LD_LIBRARY_PATH", str(Path.cwd()))
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(Path.cwd()), prepend=":")
     job = "mf-train", "a.mf", "-k", 4, "--epochs", 10000, "--threads", 1, "-o", "model.mf", *flags
     assert b"needs cuBLAS" in run(*job, "--device", device, status=1).stderr
     assert re.search(rb"on cpu .*needs cuBLAS", run(*job).stderr)

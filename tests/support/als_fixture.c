@@ -112,7 +112,8 @@ double als_row_error(als_fixture *f, const mf_factor_side *before, const double 
 {
     const mf_factor_side *after = als_side(f, f->half.side);
     row_system s = reference_system(&f->job, &f->half, before, als_side(f, !f->half.side), gram, row);
-    if (s.n_entries && f->half.cg_steps) reference_cg(&s, f->half.cg_steps);
+    if (s.n_entries && f->half.cg_steps)
+        (f->job.in_blocks ? reference_cg_in_blocks : reference_cg)(&s, f->half.cg_steps);
     if (s.n_entries && !f->half.cg_steps) reference_cholesky(&s);
     double error = 0, size = 1;
     for (int i = 0; i < s.n; i++) {

@@ -1,5 +1,7 @@
 #include "tests/support/als_reference.h"
 
+#include "base/numbers.h"
+
 #include "tests/support/check.h"
 
 static double *new_doubles(mf_pool *pool, size_t count)
@@ -146,4 +148,25 @@ const double *reference_cholesky(row_system *s)
         for (size_t j = 0; j < i; j++) s->x[j] -= l[i * n + j] * s->x[i];
     }
     return l;
+}
+
+void reference_cg_in_blocks(row_system *s, int steps)
+{
+    for (int first = 0; first < s->n; first += MF_ALS_BLOCK) {
+        int n = (int)mf_min(MF_ALS_BLOCK, s->n - first);
+        row_system block = {.n = n, .x = s->x + first};
+        block.a = MF_NEW(&block.pool, double, n *n);
+        block.b = mf_pool_copy(&block.pool, s->b + first, n, sizeof(double));
+        for (int i = 0; i < n; i++) {
+            for (int j = 0; j < s->n; j++) {
+                double a = s->a[(first + i) * s->n + j];
+                if (j >= first && j < first + n)
+                    block.a[i * n + j - first] = a;
+                else
+                    block.b[i] -= a * s->x[j];
+            }
+        }
+        reference_cg(&block, steps);
+        mf_pool_free(&block.pool);
+    }
 }

@@ -21,6 +21,7 @@ row_system reference_system(const mf_als_job *job, const mf_als_half *half, cons
                             const mf_factor_side *fixed, const double *gram, int32_t row);
 
 void reference_cg(row_system *s, int steps);
+void reference_cg_in_blocks(row_system *s, int steps);
 
 /* Solves, and returns the lower triangle L of A = L L', [n * n]. */
 const double *reference_cholesky(row_system *s);

@@ -69,6 +69,9 @@ size_t mf_als_solver::load_ratings()
     constexpr size_t USEFUL_RING = 24 << 20;
     int64_t n_entries = std::accumulate(users.counts, users.counts + users.ids.count, int64_t(0));
     plan.place(mf_max(usual_scratch_bytes(n_entries), gram_bytes()) - gram_bytes(), USEFUL_RING);
+    if (job.in_blocks) /* two blocks for each row */
+        plan.place((size_t(users.ids.count) + items.ids.count) * 2 * MF_ALS_BLOCK * sizeof(float),
+                   USEFUL_RING);
     plan.place(job.sets_bytes, USEFUL_RING);
     size_t feed_bytes = plan.place_feed(ratings_bytes(MF_USER_SIDE) + ratings_bytes(MF_ITEM_SIDE));
     Home home = plan.place(ratings_bytes(MF_USER_SIDE));
@@ -90,8 +93,11 @@ size_t mf_als_solver::prepare_solver(int index)
     if (!job.solves[index]) return 0;
     side.ridge = Buffer<float>(dev, job.ridge[index], side.factors.count());
     side.heaviest = find_heaviest(side.rows);
-    if (job.precision != MF_FP32)
-        side.solver = make_tensor_solver(dev, side.rows, *mf_side_of(job.model, index), stride);
+    if (job.in_blocks)
+        side.solver = make_block_solver(dev, side.rows, *mf_side_of(job.model, index));
+    else if (job.precision != MF_FP32)
+        side.solver = make_tensor_solver(dev, side.rows, *mf_side_of(job.model, index), rank,
+                                         job.implicit ? Form::weighted : Form::rated);
     if (!side.solver) side.solver = make_matrix_free_solver(dev, side.rows, stride);
     return side.solver->scratch_bytes();
 }

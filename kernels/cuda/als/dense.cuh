@@ -12,7 +12,9 @@ size_t gram_scratch_bytes(int width, int64_t n_rows);
  * the range of their G, and a singular system would magnify whatever lay outside. */
 void find_gram(float *gram, const FixedSide &y, int64_t n_rows, int width, char *scratch);
 
-/* out = in G, where the rows of both are `pitch` apart. */
-void times_gram(float *out, const float *in, int n_rows, int pitch, const float *gram, int width);
+/* out = in G, where G is some of the columns of a matrix with `width` rows and columns. The pitches are the
+ * distances between rows. */
+void times_gram(float *out, int out_pitch, const float *in, int in_pitch, int n_rows, const float *gram,
+                int width, int columns);
 
 } // namespace mf::als

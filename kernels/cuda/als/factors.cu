@@ -109,8 +109,8 @@ FixedSide Factors::fix()
             pairs[2 * i + 1] = __floats2half2_rn(f.z * factor, f.w * factor);
         });
     }
-    return {y.factors, packed_.get(), int(stride_ * sizeof(__half)), packed_.get() ? unit_ : 1,
-            y.biases,  nullptr};
+    return {y.factors, packed_.get(), int(stride_ * sizeof(__half)), packed_.get() ? unit_ : 1, y.biases,
+            nullptr,   stride_};
 }
 
 void Factors::settle_kept()

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/cuda/als/cg.cuh"
+#include "kernels/cuda/als/group_tiles.cuh"
 #include "kernels/cuda/als/tiles.cuh"
 
 namespace mf::als
@@ -17,11 +18,14 @@ struct FusedWork {
     const float4 *gram;     /* implicit: G, as place_in_tiles lays it out */
 };
 
+template <class Shape> using TilesOf = std::conditional_t<Shape::GROUP, GroupTiles<Shape>, Tiles<Shape>>;
+
 template <class Shape> struct FusedShared {
     typename Gather<Shape>::Shared gather;
-    typename Tiles<Shape>::Shared tiles;
+    typename TilesOf<Shape>::Shared tiles;
     Task tasks[LARGEST_BUNDLE + 1];
     float ridge[LARGEST_BUNDLE], heaviest[LARGEST_BUNDLE];
+    float2 totals[Shape::GROUP ? WARP : 1]; /* what a warpgroup's last warp has added up of the targets */
 };
 
 /* From one entry's factor in each lane, to entries 2 q and 2 q + 1 of every eight in lane 4 g + q. */
@@ -39,7 +43,7 @@ template <class Shape> class RowSums
     static constexpr int N = Shape::WIDTH / WARP;
 
   public:
-    static constexpr size_t PART_SIZE = (Tiles<Shape>::SAVED + 1) * Shape::THREADS; /* in float4s */
+    static constexpr size_t PART_SIZE = (TilesOf<Shape>::SAVED + 1) * Shape::THREADS; /* in float4s */
 
     __device__ RowSums(const System &s, FusedShared<Shape> &shared, int32_t row, float heaviest)
         : s_(s), shared_(shared), noise_(s, row),
@@ -49,28 +53,20 @@ template <class Shape> class RowSums
     {
     }
 
-    __device__ void clear() { tiles_.clear(); }
-    __device__ void start_from(const float4 *gram) { tiles_.start_from(gram, inverse(matrix_unit())); }
+    /* From G if the system has one and it is not null, and otherwise from zero. */
+    __device__ void start([[maybe_unused]] const float4 *gram)
+    {
+        if constexpr (Shape::IMPLICIT)
+            if (gram) return tiles_.start_from(gram, inverse(matrix_unit()));
+        tiles_.clear();
+    }
 
     template <bool DRAWS> __device__ void add_entries(Gather<Shape> &gather, int count)
     {
-        typename Gather<Shape>::Place in_stage(s_);
-        typename Tiles<Shape>::Place in_rows;
-        int twice_q = pinned(lane_id() % 4 * 2);
-        float per_unit = inverse(unit_);
-        auto add = [&](unsigned rows, uint2 factors) {
-            Shape::IMPLICIT ? tiles_.add_weighted(in_rows, rows, factors)
-                            : tiles_.add_rated(in_rows, rows, factors);
-        };
-#pragma unroll 1
-        for (; count > 0; count -= STAGE) {
-            Stage stage = gather.wait(in_stage);
-            uint4 factors = spread(
-                Shape::IMPLICIT ? root_of(stage, per_unit) : target_of<DRAWS>(stage, per_unit), twice_q);
-            add(stage.rows, {factors.x, factors.y});
-            add(stage.rows + TILE * Shape::PITCH * sizeof(__half), {factors.z, factors.w});
-            gather.request(in_stage);
-        }
+        if constexpr (Shape::GROUP)
+            add_by_warpgroup<DRAWS>(gather, count);
+        else
+            add_by_warps<DRAWS>(gather, count);
     }
 
     __device__ void save(float4 *part)
@@ -89,10 +85,14 @@ template <class Shape> class RowSums
     /* Every warp runs the whole recurrence and gets the same bits, so only the products need barriers. */
     __device__ Vector<N> solve(int32_t row, const Vector<N> &present, float ridge)
     {
+        if (Shape::GROUP && threadIdx.x >= Shape::THREADS - WARP)
+            shared_.totals[lane_id()] = {targets_, count_};
         tiles_.publish(shared_.tiles);
+        if (Shape::GROUP) targets_ = shared_.totals[lane_id()].x, count_ = shared_.totals[lane_id()].y;
         Vector<N> r = regulariser<N>(s_, ridge), b = prior_pull(s_, row, r, noise_), border = bias_column(),
                   product;
         Vector<N> diagonal = Vector<N>::load(shared_.tiles.diagonal, Shape::WIDTH, 0);
+        if (Shape::PULLED) b = Vector<N>::load(s_.sides + size_t(row) * s_.stride, s_.rank, 0);
         add_right_side(b);
 #pragma unroll
         for (int i = 0; i <= N; i++) diagonal[i] = r[i] + (i < N ? matrix_unit() * diagonal[i] : border[N]);
@@ -111,14 +111,51 @@ template <class Shape> class RowSums
     }
 
   private:
-    static constexpr float FP16_LIMIT = 0x1p15f;
+    static constexpr float FP16_LIMIT = 0x1p15f, PULL_UNIT = 0x1p-2f; /* times that of a weight */
 
     const System &s_;
     FusedShared<Shape> &shared_;
     Noise noise_;
     float unit_; /* of a target, or of the root of a weight */
-    Tiles<Shape> tiles_;
+    TilesOf<Shape> tiles_;
     float targets_ = 0, count_ = 0; /* over this lane's entries */
+
+    template <bool DRAWS> __device__ void add_by_warps(Gather<Shape> &gather, int count)
+    {
+        typename Gather<Shape>::Place in_stage(s_);
+        typename Tiles<Shape>::Place in_rows;
+        int twice_q = pinned(lane_id() % 4 * 2);
+        float per_unit = inverse(unit_);
+        auto add = [&](unsigned rows, uint2 factors, uint2 pulls) {
+            Shape::PULLED     ? tiles_.add_pulled(in_rows, rows, factors, pulls)
+            : Shape::IMPLICIT ? tiles_.add_weighted(in_rows, rows, factors)
+                              : tiles_.add_rated(in_rows, rows, factors);
+        };
+#pragma unroll 1
+        for (; count > 0; count -= STAGE) {
+            Stage stage = gather.wait(in_stage);
+            uint4 factors = spread(
+                Shape::IMPLICIT ? root_of(stage, per_unit) : target_of<DRAWS>(stage, per_unit), twice_q);
+            uint4 pulls = Shape::PULLED ? spread(pull_of(stage, per_unit), twice_q) : uint4{};
+            add(stage.rows, {factors.x, factors.y}, {pulls.x, pulls.y});
+            add(stage.rows + TILE * Shape::PITCH * sizeof(__half), {factors.z, factors.w},
+                {pulls.z, pulls.w});
+            gather.request(in_stage);
+        }
+    }
+
+    template <bool DRAWS> __device__ void add_by_warpgroup(Gather<Shape> &gather, int count)
+    {
+        typename Gather<Shape>::Place in_stage(s_);
+        float per_unit = inverse(unit_);
+#pragma unroll 1
+        for (; count > 0; count -= STAGE) {
+            unsigned rows = gather.wait(in_stage, [&](const Stage &stage) {
+                tiles_.write_target(stage.rows, target_of<DRAWS>(stage, per_unit));
+            });
+            tiles_.add_stage(rows, [&] { gather.request(in_stage); });
+        }
+    }
 
     __device__ float matrix_unit() const
     {
@@ -142,6 +179,13 @@ template <class Shape> class RowSums
         return __float2half(stage.value < 0 ? -root : root);
     }
 
+    /* The limit leaves room for a score that is off by 16. Beyond it, the move only falls short. */
+    static __device__ __half pull_of(const Stage &stage, float per_unit)
+    {
+        return __float2half(
+            fminf(fmaxf(stage.bias * per_unit * per_unit / PULL_UNIT, -FP16_LIMIT), FP16_LIMIT));
+    }
+
     /* The bias's column of A, without R: tau times the sum of y, and times the count. */
     __device__ Vector<N> bias_column() const
     {
@@ -157,7 +201,9 @@ template <class Shape> class RowSums
         Vector<N> second = Vector<N>::load(shared_.tiles.sums[1], Shape::WIDTH, 0);
 #pragma unroll
         for (int i = 0; i <= N; i++) {
-            float sum = Shape::IMPLICIT ? unit_ * unit_ * first[i] + second[i] : s_.tau * unit_ * first[i];
+            float sum = Shape::PULLED     ? unit_ * unit_ * PULL_UNIT * first[i]
+                        : Shape::IMPLICIT ? unit_ * unit_ * first[i] + second[i]
+                                          : s_.tau * unit_ * first[i];
             b[i] += i < N ? s_.fixed.unit * sum : sum;
         }
     }
@@ -180,10 +226,12 @@ __device__ int open_bundle(const System &s, const FusedWork &work, FusedShared<S
         shared.heaviest[mine] = s.heaviest[task.row];
         for (int f = 0; f < s.stride; f += 16) prefetch(s.factors + size_t(task.row) * s.stride + f);
         prefetch(s.biases + task.row);
+        for (int f = 0; Shape::PULLED && f < s.stride; f += 16)
+            prefetch(s.sides + size_t(task.row) * s.stride + f);
         for (int f = 0; s.shifts && f <= s.rank; f += 16)
             prefetch(s.shifts + size_t(task.row) * s.shift_stride + f);
     }
-    Tiles<Shape>::prepare(shared.tiles);
+    TilesOf<Shape>::prepare(shared.tiles);
     __syncthreads();
     return count;
 }
@@ -202,7 +250,7 @@ template <class Shape>
 __global__ void __launch_bounds__(Shape::THREADS, Shape::BLOCKS)
     fused_kernel(const __grid_constant__ System s, const __grid_constant__ FusedWork work)
 {
-    extern __shared__ uint4 memory[];
+    extern __shared__ __align__(1024) uint4 memory[];
     auto &shared = *reinterpret_cast<FusedShared<Shape> *>(memory);
     int n_tasks = open_bundle(s, work, shared);
     Gather<Shape> gather(s, shared.gather, shared.tasks);
@@ -210,7 +258,7 @@ __global__ void __launch_bounds__(Shape::THREADS, Shape::BLOCKS)
         const Task &task = shared.tasks[i];
         bool is_part = task.slot != WHOLE_ROW && task.n_parts == 0;
         RowSums<Shape> sums(s, shared, task.row, shared.heaviest[i]);
-        Shape::IMPLICIT && !is_part ? sums.start_from(work.gram) : sums.clear();
+        sums.start(is_part ? nullptr : work.gram);
         if (!Shape::IMPLICIT && s.draws)
             sums.template add_entries<true>(gather, task.count);
         else

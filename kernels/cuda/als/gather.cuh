@@ -6,11 +6,20 @@
 #pragma once
 
 #include "kernels/cuda/als/system.cuh"
+#include "kernels/cuda/runtime/warpgroup.cuh"
 
 namespace mf::als
 {
 
 constexpr int STAGE = WARP;
+
+/* For a warpgroup, a stage lies in panels of so many columns. This is where an entry's chunk of eight is. */
+constexpr int PANEL = 64, PANEL_BYTES = STAGE * PANEL * sizeof(__half);
+
+__device__ inline int swizzled(int entry, int chunk)
+{
+    return chunk / 8 * PANEL_BYTES + (entry * 8 + (chunk % 8 ^ entry % 8)) * 16;
+}
 
 __device__ inline unsigned shared_address(const void *pointer)
 {
@@ -57,20 +66,20 @@ template <bool TURING> struct Copies {
 #endif
     }
 
+    /* For this thread's own. */
     template <int GROUPS> static __device__ void wait_for_all_but()
     {
 #if __CUDA_ARCH__ >= 800
         if constexpr (!TURING) asm volatile("cp.async.wait_group %0;" ::"n"(GROUPS) : "memory");
 #endif
-        __syncthreads();
     }
 };
 
 /* A stage that has arrived, and this lane's entry of it. */
 struct Stage {
-    unsigned rows; /* their address in shared memory */
-    int32_t index; /* -1 for padding */
-    float value, bias;
+    unsigned rows;     /* their address in shared memory */
+    int32_t index;     /* -1 for padding */
+    float value, bias; /* the other row's, or in a block of coordinates the entry's pull */
 };
 
 template <class Shape> class Gather
@@ -79,7 +88,7 @@ template <class Shape> class Gather
     static_assert(RING > 2 * AHEAD);
 
     /* Neighbouring lanes share a row, so that each request is for a whole cache line. */
-    static constexpr int CHUNKS = Shape::WIDTH / 8, LANES = CHUNKS < 8 ? CHUNKS : 8;
+    static constexpr int CHUNKS = Shape::COLUMNS / 8, LANES = CHUNKS < 8 ? CHUNKS : 8;
     static constexpr int TEAMS = Shape::THREADS / LANES, EACH = (STAGE + TEAMS - 1) / TEAMS;
     static constexpr int ROW_BYTES = Shape::PITCH * sizeof(__half);
 
@@ -110,7 +119,7 @@ template <class Shape> class Gather
             int first = threadIdx.x / LANES * EACH, chunk = threadIdx.x % LANES;
             entry = pinned(4 * lane_id());
             indices = pinned(4 * (first % STAGE));
-            to = pinned(first * ROW_BYTES + 16 * chunk);
+            to = pinned(Shape::GROUP ? swizzled(first, chunk) : first * ROW_BYTES + 16 * chunk);
             from = reinterpret_cast<const uint4 *>(pinned(uintptr_t(s.fixed.packed + 8 * chunk)));
             chunks = pinned(s.stride / 8 - chunk);
         }
@@ -122,6 +131,9 @@ template <class Shape> class Gather
           warp_(Shape::WARPS == 1 ? 0 : __shfl_sync(ALL_LANES, threadIdx.x / WARP, 0))
     {
         Place place(s);
+        for (int i = threadIdx.x; Shape::GROUP && i < int(sizeof shared.rows / sizeof(uint4));
+             i += Shape::THREADS)
+            reinterpret_cast<uint4 *>(shared.rows)[i] = {};
 #pragma unroll 1
         for (int stage = 0; stage < AHEAD; stage++) {
             advance();
@@ -129,6 +141,7 @@ template <class Shape> class Gather
         }
         Copy::close_group();
         Copy::template wait_for_all_but<0>();
+        __syncthreads();
 #pragma unroll 1
         while (stage_ < AHEAD) {
             prepare(place);
@@ -139,6 +152,7 @@ template <class Shape> class Gather
     __device__ ~Gather()
     {
         Copy::template wait_for_all_but<0>();
+        __syncthreads();
     }
 
     /* The whole block calls these two in turn. The first gives up the stage before, and the second fills its
@@ -146,10 +160,22 @@ template <class Shape> class Gather
     __device__ Stage wait(const Place &place)
     {
         Copy::template wait_for_all_but<AHEAD - 1>();
+        __syncthreads();
         prepare(place);
-        const auto *mine = entry_of(place, stage_ - AHEAD);
-        return {shared_address(shared_.rows[next_buffer()]), mine->indices[0], mine->values[0],
-                mine->biases[0]};
+        return arrived(place);
+    }
+
+    /* The same for a warpgroup, whose last warp may first add to the stage. */
+    template <class Work> __device__ unsigned wait(const Place &place, Work complete)
+    {
+        Copy::template wait_for_all_but<AHEAD - 1>();
+        if (warp_ == Shape::WARPS - 1) complete(arrived(place));
+#ifdef __CUDA_ARCH_FEAT_SM90_ALL
+        warpgroup::publish_writes();
+#endif
+        __syncthreads();
+        prepare(place);
+        return arrived(place).rows;
     }
 
     __device__ void request(const Place &place)
@@ -185,6 +211,13 @@ template <class Shape> class Gather
         return bytes_after(&shared_.entries[stage % RING], place.entry);
     }
 
+    __device__ Stage arrived(const Place &place) const
+    {
+        const auto *mine = entry_of(place, stage_ - AHEAD);
+        return {shared_address(shared_.rows[next_buffer()]), mine->indices[0], mine->values[0],
+                mine->biases[0]};
+    }
+
     /* Without a branch, so that the compiler can spread it among the products. */
     __device__ void advance()
     {
@@ -212,6 +245,9 @@ template <class Shape> class Gather
         if (warp_ == 0 && real) Copy::start(mine->indices, bytes_after(s_.indices + at_, place.entry));
         if (warp_ == 0 && !real) mine->indices[0] = -1;
         if (warp_ == 0) Copy::start(mine->values, bytes_after(s_.values + at_, place.entry), real);
+        if constexpr (Shape::IMPLICIT)
+            if (Shape::PULLED && warp_ == 0)
+                Copy::start(mine->biases, bytes_after(s_.pulls + at_, place.entry), real);
     }
 
     __device__ void copy_rows(const Place &place)
@@ -220,11 +256,13 @@ template <class Shape> class Gather
 #pragma unroll
         for (int e = 0; e < EACH; e++) {
             const uint4 *from = bytes_after(place.from, int64_t(for_rows_.at[e]) * s_.fixed.packed_bytes);
-            uint4 *to = bytes_after(shared_.rows[buffer_][e], place.to);
+            uint4 *to = Shape::GROUP ? bytes_after(shared_.rows[buffer_][0], place.to ^ swizzled(e, 0))
+                                     : bytes_after(shared_.rows[buffer_][e], place.to);
 #pragma unroll
             for (int chunk = 0; chunk < CHUNKS; chunk += LANES)
                 if (chunk + LANES <= CHUNKS || chunk + int(threadIdx.x % LANES) < CHUNKS)
-                    Copy::start(to + chunk, from + chunk, for_rows_.at[e] >= 0 && chunk < place.chunks);
+                    Copy::start(to + (Shape::GROUP ? swizzled(0, chunk) / 16 : chunk), from + chunk,
+                                for_rows_.at[e] >= 0 && chunk < place.chunks);
         }
     }
 };

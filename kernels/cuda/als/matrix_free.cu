@@ -189,8 +189,8 @@ void load_directions(const System &s, const Batch &batch)
 void take_step(const System &s, const Batch &batch, bool first)
 {
     if (s.implicit)
-        times_gram(batch.gram_p.data, batch.p.data, batch.n_rows, Vectors::pitch(s.stride), s.fixed.gram,
-                   s.stride);
+        times_gram(batch.gram_p.data, Vectors::pitch(s.stride), batch.p.data, Vectors::pitch(s.stride),
+                   batch.n_rows, s.fixed.gram, s.stride, s.stride);
     choose_walk(s, [&](auto kind) {
         using Kind = decltype(kind);
         auto *kernel = first ? walk_kernel<Kind, true> : walk_kernel<Kind, false>;

@@ -144,6 +144,17 @@ std::vector<Delivery> Rows::plan_deliveries(std::vector<Task> &tasks) const
     return deliveries;
 }
 
+void Rows::sort_by_position(std::vector<Task>::iterator begin, std::vector<Task>::iterator stop) const
+{
+    std::vector<std::pair<float, Task>> parts;
+    for (auto part = begin; part != stop && part->count < length(part->row); ++part)
+        parts.emplace_back(
+            float(part->first - starts[part->row] + part->count / 2) / float(length(part->row)), *part);
+    std::stable_sort(parts.begin(), parts.end(),
+                     [](const auto &a, const auto &b) { return a.first < b.first; });
+    for (const auto &part : parts) *begin++ = part.second;
+}
+
 cudaStream_t Rows::deliver(System &s, const Delivery &delivery) const
 {
     cudaStream_t stream = feed->next(values);

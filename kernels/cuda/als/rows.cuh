@@ -31,6 +31,11 @@ struct Rows {
      * Resident entries make one batch. */
     std::vector<Delivery> plan_deliveries(std::vector<Task> &tasks) const;
 
+    /* Parts that lie as far along their rows read much the same stretch of the fixed side. Running them
+     * together lets the cache serve a side that is several times its size. Whole rows must come last, and
+     * stay there. */
+    void sort_by_position(std::vector<Task>::iterator begin, std::vector<Task>::iterator stop) const;
+
     /* Points the system to the batch's entries, and gives the stream for its work. */
     cudaStream_t deliver(System &s, const Delivery &delivery) const;
 

@@ -22,10 +22,15 @@ struct FixedSide {
     int packed_bytes;     /* of a row */
     float unit;
     const float *biases;
-    const float *gram; /* implicit: G, [stride * stride] */
+    const float *gram; /* implicit: G */
+    int gram_stride;
 };
 
 constexpr float PACKED_LIMIT = 0x1p11f; /* leaves room in fp16 for the root of a weight */
+
+/* What a row's system is made from: explicit values, implicit ones, or a block of coordinates of the latter.
+ */
+enum class Form { rated, weighted, in_blocks };
 
 struct System {
     int rank, stride; /* a row of factors is padded with zeros to `stride`, a multiple of 16 */
@@ -42,6 +47,7 @@ struct System {
     const float *precision, *mean, *shifts;
     int shift_stride;
     uint64_t key;
+    const float *pulls, *sides; /* of a block of coordinates: for each entry, and what each row adds to b */
 };
 
 /* Some of one row's entries, or the sum of the parts that a row was cut into. */

@@ -12,37 +12,51 @@ namespace
 constexpr int64_t SHORTEST_PART = 2048; /* entries; a longer row may be cut */
 
 struct Kernel {
-    void (*functions[2])(System, FusedWork); /* explicit and implicit */
-    int tiles, threads, blocks;
-    bool turing;
+    void (*function)(System, FusedWork);
+    int columns, threads, blocks;
+    bool turing, group;
     size_t shared_bytes, part_bytes;
 };
 
-template <int TILES, int WARPS, int BLOCKS, int AHEAD, bool TURING = false> Kernel describe()
+template <class Shape> Kernel describe()
 {
-    using Explicit = Shape<TILES, WARPS, BLOCKS, AHEAD, TURING, false>;
-    using Implicit = Shape<TILES, WARPS, BLOCKS, AHEAD, TURING, true>;
-    static_assert(sizeof(FusedShared<Explicit>) == sizeof(FusedShared<Implicit>));
-    return {{fused_kernel<Explicit>, fused_kernel<Implicit>},
-            TILES,
-            Explicit::THREADS,
-            BLOCKS,
-            TURING,
-            sizeof(FusedShared<Explicit>),
-            RowSums<Explicit>::PART_SIZE * sizeof(float4)};
+    return {fused_kernel<Shape>,
+            Shape::COLUMNS,
+            Shape::THREADS,
+            Shape::BLOCKS,
+            Shape::TURING,
+            Shape::GROUP,
+            sizeof(FusedShared<Shape>),
+            RowSums<Shape>::PART_SIZE * sizeof(float4)};
+}
+
+/* From the narrowest up. */
+template <Form FORM> std::vector<Kernel> list_kernels()
+{
+    Kernel usual = describe<Shape<8, 2, 4, 3, false, FORM>>(),
+           oldest = describe<Shape<8, 4, 2, 1, true, FORM>>();
+    if constexpr (FORM == Form::in_blocks)
+        return {usual, oldest};
+    else {
+        std::vector<Kernel> kernels{
+            describe<Shape<2, 1, 16, 2, false, FORM>>(), describe<Shape<4, 1, 10, 2, false, FORM>>(),
+            describe<Shape<6, 2, 6, 2, false, FORM>>(),  usual,
+            describe<Shape<12, 6, 2, 2, false, FORM>>(), describe<Shape<16, 8, 1, 3, false, FORM>>(),
+            describe<Shape<4, 1, 8, 1, true, FORM>>(),   oldest};
+        if (FORM == Form::rated)
+            kernels.insert(kernels.begin() + 3, {describe<GroupShape<104>>(), describe<GroupShape<128>>()});
+        return kernels;
+    }
 }
 
 /* The narrowest that is wide enough. */
-const Kernel *choose_kernel(const mf_device *dev, int stride)
+const Kernel *choose_kernel(const mf_device *dev, int rank, Form form)
 {
-    static const Kernel kernels[] = {
-        describe<2, 1, 16, 2>(),      describe<4, 1, 10, 2>(),      describe<6, 2, 6, 2>(),
-        describe<8, 2, 4, 3>(),       describe<12, 6, 2, 2>(),      describe<16, 8, 1, 3>(),
-        describe<4, 1, 8, 1, true>(), describe<8, 4, 2, 1, true>(),
-    };
-    for (const Kernel &kernel : kernels)
-        if (kernel.tiles * TILE >= stride && kernel.turing == (dev->generation < 80) &&
-            kernel.shared_bytes <= dev->shared_memory)
+    static const std::vector<Kernel> kernels[] = {list_kernels<Form::rated>(), list_kernels<Form::weighted>(),
+                                                  list_kernels<Form::in_blocks>()};
+    for (const Kernel &kernel : kernels[int(form)])
+        if (kernel.columns >= rank && kernel.turing == (dev->generation < 80) &&
+            (dev->has_warpgroups || !kernel.group) && kernel.shared_bytes <= dev->shared_memory)
             return &kernel;
     return nullptr;
 }
@@ -92,25 +106,14 @@ struct Bundles {
     }
 };
 
-/* Parts that lie as far along their rows read much the same stretch of the fixed side. Running them together
- * lets the cache serve a side that is several times its size. */
-void sort_by_position(std::vector<Task> &parts, const Rows &rows)
+void lay_out_gram(float *tiled, const System &s, int width)
 {
-    auto position = [&](const Task &part) {
-        return (double(part.first - rows.starts[part.row]) + 0.5 * part.count) / rows.length(part.row);
-    };
-    std::stable_sort(parts.begin(), parts.end(),
-                     [&](const Task &a, const Task &b) { return position(a) < position(b); });
-}
-
-void lay_out_gram(float *tiled, const System &s, int tiles)
-{
-    int width = tiles * TILE, stride = s.stride;
+    int tiles = width / TILE, stride = s.stride, pitch = s.fixed.gram_stride;
     const float *gram = s.fixed.gram;
     for_each(width * width, [=] __device__(int64_t i) {
         int row = int(i / width), column = int(i % width);
         tiled[place_in_tiles(tiles, row, column)] =
-            max(row, column) < stride ? gram[row * stride + column] : 0;
+            max(row, column) < stride ? gram[row * pitch + column] : 0;
     });
 }
 
@@ -118,7 +121,7 @@ class TensorSolver : public RowSolver
 {
   public:
     TensorSolver(mf_device *dev, const Rows &rows, const Kernel &kernel, int64_t longest)
-        : rows_(rows), kernel_(kernel), gram_(size_t(kernel.tiles) * kernel.tiles * TILE * TILE)
+        : rows_(rows), kernel_(kernel), gram_(size_t(kernel.columns) * kernel.columns)
     {
         std::vector<Task> tasks, sums;
         auto row = rows.order.begin();
@@ -127,23 +130,22 @@ class TensorSolver : public RowSolver
             sums.push_back({0, *row, 0, n_slots_, n_parts});
             for (int32_t i = 0; i < n_parts; i++) tasks.push_back(rows.part(*row, i, n_parts, n_slots_++));
         }
-        sort_by_position(tasks, rows);
+        rows.sort_by_position(tasks.begin(), tasks.end());
         for (; row != rows.order.end(); ++row) tasks.push_back(rows.part(*row, 0, 1, WHOLE_ROW));
         deliveries_ = rows.plan_deliveries(tasks);
         for (const Delivery &d : deliveries_)
             batches_.emplace_back(dev, kernel,
                                   std::vector(tasks.begin() + d.first_task, tasks.begin() + d.end_task));
         sums_ = Bundles(dev, kernel, sums);
-        for (auto *function : kernel.functions)
-            check(cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                       int(kernel.shared_bytes)));
+        check(cudaFuncSetAttribute(kernel.function, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                   int(kernel.shared_bytes)));
     }
 
     size_t scratch_bytes() const override { return n_slots_ * kernel_.part_bytes; }
 
     void solve(System s, char *scratch) override
     {
-        if (s.implicit) lay_out_gram(gram_.get(), s, kernel_.tiles);
+        if (s.implicit) lay_out_gram(gram_.get(), s, kernel_.columns);
         for (size_t i = 0; i < batches_.size(); i++) {
             cudaStream_t stream = rows_.deliver(s, deliveries_[i]);
             launch(s, batches_[i], scratch, stream);
@@ -157,7 +159,7 @@ class TensorSolver : public RowSolver
         FusedWork work{bundles.tasks.get(), bundles.starts.get(), reinterpret_cast<float4 *>(scratch),
                        reinterpret_cast<const float4 *>(gram_.get())};
         unsigned blocks = unsigned(bundles.starts.size() - 1);
-        kernel_.functions[s.implicit]<<<blocks, kernel_.threads, kernel_.shared_bytes, stream>>>(s, work);
+        kernel_.function<<<blocks, kernel_.threads, kernel_.shared_bytes, stream>>>(s, work);
         check_launch();
     }
 
@@ -173,9 +175,9 @@ class TensorSolver : public RowSolver
 } // namespace
 
 std::unique_ptr<RowSolver> make_tensor_solver(mf_device *dev, const Rows &rows, const mf_factor_side &side,
-                                              int stride)
+                                              int rank, Form form)
 {
-    const Kernel *kernel = choose_kernel(dev, stride);
+    const Kernel *kernel = choose_kernel(dev, rank, form);
     if (!kernel) return nullptr;
     return std::make_unique<TensorSolver>(dev, rows, *kernel, choose_longest_task(side, kernel->part_bytes));
 }

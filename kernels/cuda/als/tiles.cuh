@@ -22,12 +22,13 @@ namespace mf::als
 
 constexpr int TILE = 16;
 
-template <int TILES_, int WARPS_, int BLOCKS_, int AHEAD_, bool TURING_, bool IMPLICIT_> struct Shape {
+template <int TILES_, int WARPS_, int BLOCKS_, int AHEAD_, bool TURING_, Form FORM> struct Shape {
     static constexpr int TILES = TILES_, WARPS = WARPS_;
     static constexpr int BLOCKS = BLOCKS_; /* on one multiprocessor */
     static constexpr int AHEAD = AHEAD_;   /* stages in flight */
-    static constexpr bool TURING = TURING_, IMPLICIT = IMPLICIT_;
-    static constexpr int THREADS = WARPS * WARP, WIDTH = TILES * TILE;
+    static constexpr bool TURING = TURING_, IMPLICIT = FORM != Form::rated, PULLED = FORM == Form::in_blocks,
+                          GROUP = false;
+    static constexpr int THREADS = WARPS * WARP, WIDTH = TILES * TILE, COLUMNS = WIDTH;
     static constexpr int PITCH = WIDTH + 8; /* of rows in shared memory: it spreads them over the banks */
     static_assert(TILES % 2 == 0 && TILES % WARPS == 0);
 };
@@ -180,6 +181,19 @@ template <class Shape> class Tiles
         for (auto &fragment : y) weigh(fragment);
         add_products(y, place, rows, weigh);
         add_sums(y, if_positive(!place.feeds_second, roots));
+    }
+
+    /* For 16 entries with the roots of their weights, and their pulls: adds w y y' to the matrix, and pull y
+     * to both sums. */
+    __device__ void add_pulled(const Place &place, unsigned rows, uint2 roots, uint2 pulls)
+    {
+        auto weigh = [=](auto &fragment) { fragment.scale_entries(roots); };
+        Left y;
+        load_left(y, place, rows);
+        add_sums(y, pulls);
+#pragma unroll
+        for (auto &fragment : y) weigh(fragment);
+        add_products(y, place, rows, weigh);
     }
 
     /* Fills the sums and the diagonal of `shared`, which may be read until the next `times`. */

@@ -66,6 +66,7 @@ __device__ void walk(const System &s, const Task &task, const float *vector, Vis
     const Y *table = static_cast<const Y *>(sizeof(Y) == 2 ? (const void *)s.fixed.packed : s.fixed.factors);
     const int32_t *indices = s.indices + task.first;
     const float *values = s.values + task.first;
+    int pitch = sizeof(Y) == 2 ? s.fixed.packed_bytes / 2 : s.stride;
     int lanes = Row::lanes(s.stride), across = WARP / lanes, mine = lane_id() / lanes * AT_ONCE;
     Row x = Row::load(vector, s.stride);
     for (int first = 0; first < task.count; first += across * AT_ONCE) {
@@ -80,7 +81,7 @@ __device__ void walk(const System &s, const Task &task, const float *vector, Vis
         }
 #pragma unroll
         for (int e = 0; e < AT_ONCE; e++) {
-            y[e] = Row::load(table + size_t(others[e]) * s.stride, s.stride);
+            y[e] = Row::load(table + size_t(others[e]) * pitch, s.stride);
             Row::for_each([&](int c, int i) { dots[e] += x.at[c][i] * y[e].at[c][i]; });
         }
         for (int distance = lanes / 2; distance; distance /= 2)

@@ -3,12 +3,14 @@
  * running maximum is needed.
  *
  * Work     A block takes 128 rows of `a`, 16 for each warp, through a stretch of the rows of `b` in their
- * group, 96 at a time. There are as many stretches as it takes to fill the GPU evenly. The powers go from one
- *          product's sums to the next one's operands without leaving the registers. On Hopper, each four
- * warps issue wgmma on tiles in a ring in shared memory, and raise their powers while the other four
- *          multiply. Other chips take their operands from L1.
- * Needs    rows packed by `packed_place`, and groups padded to GROUP_PADDING rows. A padding row of `b` has
- * the offset -infinity. Numbers  fp16 operands and fp32 sums, in a fixed order. Limit    The tensor cores.
+ *          group, 96 at a time. There are as many stretches as it takes to fill the GPU evenly. The powers
+ *          go from one product's sums to the next one's operands without leaving the registers. On Hopper,
+ *          each four warps issue wgmma on tiles in a ring in shared memory, and raise their powers while
+ *          the other four multiply. Other chips take their operands from L1.
+ * Needs    rows packed by `packed_place`, and groups padded to GROUP_PADDING rows. A padding row of `b`
+ *          has the offset -infinity.
+ * Numbers  fp16 operands and fp32 sums, in a fixed order.
+ * Limit    The tensor cores.
  * Checked  by tests/conformance/softmax.c.
  */
 #pragma once
@@ -269,10 +271,10 @@ inline int count_stretches(const mf_device *dev, int64_t blocks, int64_t tiles)
 
 template <int WIDTH> void launch_attend(const mf_device *dev, const Attend &job, int n_stretches)
 {
-    auto kernel = dev->generation == 90   ? attend<WIDTH, 90>
+    auto kernel = dev->has_warpgroups     ? attend<WIDTH, 90>
                   : dev->generation >= 80 ? attend<WIDTH, 80>
                                           : attend<WIDTH, 75>;
-    int bytes = dev->generation == 90 ? sizeof(Ring<WIDTH>) : 0;
+    int bytes = dev->has_warpgroups ? sizeof(Ring<WIDTH>) : 0;
     check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes));
     kernel<<<dim3(job.a_blocks * job.n_groups, n_stretches), ATTEND_THREADS, bytes>>>(job);
     check_launch();

@@ -1,8 +1,10 @@
 /* gather_rows: a sparse matrix times a block.
  *
  * Work     A warp for each segment of a row and a band of columns, 16 bytes to a lane. All the segments of
- * one band of columns come before the next band's, so that the gathered rows stay in L2. A long row's
- * segments are added up afterwards. Limit    The gathers. Checked  by tests/conformance/blocks.c.
+ *          one band of columns come before the next band's, so that the gathered rows stay in L2. A long
+ *          row's segments are added up afterwards.
+ * Limit    The gathers.
+ * Checked  by tests/conformance/blocks.c.
  */
 #pragma once
 

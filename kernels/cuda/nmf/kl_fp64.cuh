@@ -1,13 +1,16 @@
 /* kl_numerator: a piece of (A / X Y') Y in fp64, on the tensor cores.
  *
- * Work     A block takes 128 rows through a stretch of the columns, 32 at a time; a warp takes 16 of the
- * rows. A product's result is the next one's operand, so a tile of V never leaves the registers. The order of
- *          the summed axis is free in both, and is chosen so that shared memory is read without conflicts.
+ * Work     A block takes 64 rows through a stretch of the columns, 32 at a time; a warp takes 16 of the
+ *          rows. A product's result is the next one's operand, so a tile of V never leaves the registers.
+ *          The order of the summed axis is free in both, and is chosen so that shared memory is read
+ *          without conflicts.
  * Needs    sm_90.
  * Limit    The fp64 tensor cores.
  * Checked  by tests/conformance/nmf.c.
  */
 #pragma once
+
+#include <cuda_pipeline.h>
 
 #include "kernels/cuda/nmf/matrix.cuh"
 #include "kernels/cuda/runtime/instructions.cuh"
@@ -15,7 +18,7 @@
 namespace mf::nmf
 {
 
-constexpr int KL_THREADS = 256, KL_ROWS = KL_THREADS / 2, KL_STAGE = 32, WIDEST_KL = 64;
+constexpr int KL_THREADS = 128, KL_ROWS = KL_THREADS / 2, KL_STAGE = 32, WIDEST_KL = 64;
 
 struct KlJob {
     const double *cells, *x, *y; /* cell (i, j) is at i * down + j * across */
@@ -46,11 +49,16 @@ template <int WIDTH> struct KlWarp {
     __device__ void add_stage(const KlJob &job, const Stage &y, int64_t first)
     {
         double a[TILES][4], v[TILES][4] = {};
+        int n_left = int(job.columns - first) - 2 * q;
 #pragma unroll
-        for (int i = 0; i < 4 * TILES; i++) {
-            int64_t row = top + i / 2 % 2 * 8, column = first + i / 4 * 8 + 2 * q + i % 2;
-            a[i / 4][i % 4] =
-                row < job.rows && column < job.columns ? job.cells[row * job.down + column * job.across] : 0;
+        for (int half = 0; half < 2; half++) {
+            const double *own =
+                job.cells + mf_min(top + 8 * half, job.rows - 1) * job.down + (first + 2 * q) * job.across;
+#pragma unroll
+            for (int i = 0; i < 2 * TILES; i++) {
+                int column = i / 2 * 8 + i % 2;
+                a[i / 2][2 * half + i % 2] = column < n_left ? __ldcs(own + column * job.across) : 0;
+            }
         }
 #pragma unroll
         for (int k = 0; k < 2 * GROUPS; k++)
@@ -84,27 +92,27 @@ template <int WIDTH> struct KlWarp {
     }
 };
 
-template <int WIDTH> __global__ void __launch_bounds__(KL_THREADS, 1) kl_numerator(KlJob job)
+template <int WIDTH> __global__ void __launch_bounds__(KL_THREADS, 2) kl_numerator(KlJob job)
 {
     constexpr int PAIRS = WIDTH / 2, EACH = KL_STAGE * PAIRS / KL_THREADS;
     __shared__ typename KlWarp<WIDTH>::Stage y[2];
     KlWarp<WIDTH> warp(job);
     int64_t n_stages = mf_ceil_div(job.columns, KL_STAGE), stage = n_stages * blockIdx.y / gridDim.y,
             end = n_stages * (blockIdx.y + 1) / gridDim.y;
-    double2 next[EACH];
-    auto load = [&](int64_t wanted) {
+    auto fetch = [&](int64_t wanted) {
 #pragma unroll
         for (int i = 0; i < EACH; i++) {
-            int64_t at = (wanted * EACH + i) * KL_THREADS + threadIdx.x;
-            next[i] = at < job.columns * PAIRS ? reinterpret_cast<const double2 *>(job.y)[at] : double2{};
+            int place = i * KL_THREADS + threadIdx.x;
+            int64_t column = mf_min(wanted * KL_STAGE + place / PAIRS, job.columns - 1);
+            __pipeline_memcpy_async(&y[wanted % 2][place / PAIRS][place % PAIRS],
+                                    job.y + column * WIDTH + place % PAIRS * 2, sizeof(double2));
         }
+        __pipeline_commit();
     };
-    for (load(stage); stage < end; stage++) {
-#pragma unroll
-        for (int i = 0; i < EACH; i++)
-            y[stage % 2][(i * KL_THREADS + threadIdx.x) / PAIRS][threadIdx.x % PAIRS] = next[i];
-        load(stage + 1);
+    for (fetch(stage); stage < end; stage++) {
+        __pipeline_wait_prior(0);
         __syncthreads();
+        if (stage + 1 < end) fetch(stage + 1);
         warp.add_stage(job, y[stage % 2], stage * KL_STAGE);
     }
     warp.write(job);
@@ -114,7 +122,7 @@ template <int WIDTH> __global__ void __launch_bounds__(KL_THREADS, 1) kl_numerat
 inline Pieces<double> find_kl_numerator(const mf_device *dev, Buffer<double> &pieces, KlJob job, int width)
 {
     int64_t blocks = mf_ceil_div(job.rows, KL_ROWS),
-            n_pieces = mf_min(mf_ceil_div(16 * dev->multiprocessors, blocks),
+            n_pieces = mf_min(mf_ceil_div(32 * dev->multiprocessors, blocks),
                               mf_ceil_div(job.columns, 8 * KL_STAGE));
     if (pieces.size() < size_t(job.rows * n_pieces * width))
         pieces = Buffer<double>(job.rows * n_pieces * width);

@@ -1,6 +1,8 @@
 /* HALS where each row has its own known cells, and so its own Y'Y. */
 #pragma once
 
+#include <cuda_bf16.h>
+
 #include "kernels/cuda/nmf/matrix.cuh"
 #include "kernels/cuda/runtime/instructions.cuh"
 
@@ -102,9 +104,9 @@ template <class T> __global__ void hals_on_entries(KnownCells<T> a, T *__restric
 constexpr int WIDEST_GRAM = 64;
 constexpr int CHAIN = 2048; /* entries; tensor cores truncate their sums, so no chain of them is longer */
 
-/* A warp's sums of y y' and of value y. Lane 4 g + q loads four neighbouring components of entries q and q +
- * 4, which serve as both operands of a product. So place 8 i + g of a sum is component 32 (i / 4) + 4 g + i
- * % 4. */
+/* A warp's sums of y y' and of value y. Lane 4 g + q loads four neighbouring components of every fourth entry
+ * from q on, which serve as both operands of a product. So place 8 i + g of a sum is component 32 (i / 4) + 4
+ * g + i % 4. */
 template <int WIDTH> struct RowGram {
     static constexpr int TILES = WIDTH / 8, PITCH = WIDTH + 8;
     using Shared = float[WIDTH + 1][PITCH]; /* the last row has the sum of value y */
@@ -112,16 +114,25 @@ template <int WIDTH> struct RowGram {
     float products[TILES / 2][TILES][4] = {}; /* only from the diagonal on */
     float pulls[TILES] = {};
 
-    __device__ void add_eight(const float (&y)[2][TILES], const float (&values)[2])
+    using Operand = uint32_t[2][TILES];
+
+    static __device__ uint32_t pack(float first, float second)
     {
-        float high[2][TILES], low[2][TILES];
+        __nv_bfloat162_raw pair = __floats2bfloat162_rn(first, second);
+        return pair.x | uint32_t(pair.y) << 16;
+    }
+
+    __device__ void add_sixteen(const float (&y)[4][TILES], const float (&values)[4])
+    {
+        Operand high, low;
 #pragma unroll
-        for (int e = 0; e < 2; e++) {
+        for (int e = 0; e < 4; e += 2) {
 #pragma unroll
             for (int i = 0; i < TILES; i++) {
-                high[e][i] = __uint_as_float(__float_as_uint(y[e][i]) & 0xffffe000);
-                low[e][i] = y[e][i] - high[e][i];
-                pulls[i] += values[e] * y[e][i];
+                uint32_t pair = high[e / 2][i] = pack(y[e][i], y[e + 1][i]);
+                low[e / 2][i] = pack(y[e][i] - __uint_as_float(pair << 16),
+                                     y[e + 1][i] - __uint_as_float(pair & 0xffff0000));
+                pulls[i] = fmaf(values[e], y[e][i], fmaf(values[e + 1], y[e + 1][i], pulls[i]));
             }
         }
         multiply(low, high);
@@ -129,13 +140,13 @@ template <int WIDTH> struct RowGram {
         multiply(high, high);
     }
 
-    __device__ void multiply(const float (&a)[2][TILES], const float (&b)[2][TILES])
+    __device__ void multiply(const Operand &a, const Operand &b)
     {
 #pragma unroll
         for (int m = 0; m < TILES; m += 2)
 #pragma unroll
             for (int n = m; n < TILES; n++)
-                multiply_add_tf32(products[m / 2][n], {a[0][m], a[0][m + 1], a[1][m], a[1][m + 1]},
+                multiply_add_bf16(products[m / 2][n], {a[0][m], a[0][m + 1], a[1][m], a[1][m + 1]},
                                   {b[0][n], b[1][n]});
     }
 
@@ -144,7 +155,7 @@ template <int WIDTH> struct RowGram {
         auto index_at = [&](int64_t j) { return j < end ? job.indices[j] : -1; };
         for (int32_t next = index_at(first + lane_id()); first < end; first += WARP) {
             int32_t own = next;
-            float value = own < 0 ? 0 : job.values[first + lane_id()], y[4][2][TILES];
+            float value = own < 0 ? 0 : job.values[first + lane_id()], y[2][4][TILES], values[2][4];
             next = index_at(first + WARP + lane_id());
 #pragma unroll
             for (int e = 0; e < 8; e++) {
@@ -153,14 +164,14 @@ template <int WIDTH> struct RowGram {
 #pragma unroll
                 for (int i = 0; i < TILES; i += 4) {
                     float4 four = other < 0 ? float4{} : __ldg(row + 2 * i);
-                    memcpy(&y[e / 2][e % 2][i], &four, sizeof four);
+                    memcpy(&y[e / 4][e % 4][i], &four, sizeof four);
                 }
             }
 #pragma unroll
-            for (int e = 0; e < WARP; e += 8)
-                if (first + e < end)
-                    add_eight(y[e / 8], {__shfl_sync(ALL_LANES, value, e + lane_id() % 4),
-                                         __shfl_sync(ALL_LANES, value, e + 4 + lane_id() % 4)});
+            for (int e = 0; e < 8; e++)
+                values[e / 4][e % 4] = __shfl_sync(ALL_LANES, value, 4 * e + lane_id() % 4);
+            add_sixteen(y[0], values[0]);
+            if (first + 16 < end) add_sixteen(y[1], values[1]);
         }
     }
 
@@ -224,7 +235,7 @@ template <int WIDTH> struct RowGram {
  *
  * Work     A block for each of `rows`. Its warps take equal stretches of the entries.
  * Needs    sm_80.
- * Numbers  Each operand is split into two of TF32, which makes the products as good as fp32's.
+ * Numbers  Each operand is split into two of bf16, which together keep 17 bits and fp32's range.
  * Limit    The tensor cores, and the gathers from y.
  * Checked  by tests/conformance/nmf.c.
  */
@@ -235,7 +246,7 @@ __global__ void __launch_bounds__(WARPS *WARP) hals_on_grams(KnownCells<float> j
     int64_t row = rows[blockIdx.x], begin = job.indptr[row], end = job.indptr[row + 1], first = begin;
     int warp = threadIdx.x / WARP;
     do {
-        int each = int(mf_min(mf_round_up(mf_ceil_div(end - first, WARPS), 8), CHAIN));
+        int each = int(mf_min(mf_round_up(mf_ceil_div(end - first, WARPS), 16), CHAIN));
         RowGram<WIDTH> sums;
         sums.add_entries(job, first + warp * each, mf_min(first + (warp + 1) * each, end));
 #pragma unroll 1

@@ -11,6 +11,7 @@ struct mf_device {
     size_t shared_memory; /* the most that a block may ask for at that generation */
     char *staging;        /* pinned memory for large copies, made on first use */
     int compiled;         /* the generation whose instructions the loaded code may use */
+    bool has_warpgroups;  /* Hopper's products, which that code has only if it was built for sm_90a */
 
     bool runs(int oldest) const { return mf_min(generation, compiled) >= oldest; }
 };

@@ -71,21 +71,20 @@ template <bool TURING> __device__ void multiply_add_16(float (&sum)[4], uint4 a,
     }
 }
 
-/* sum (16 x 8) += a (16 x 8) b (8 x 8), where lane 4 g + q has rows g and g + 8 of column q of `a`, and then
- * of column q + 4. It has those rows of column g of `b`. Only for code that mf_device::runs(80). */
-__device__ inline void multiply_add_tf32([[maybe_unused]] float (&sum)[4], [[maybe_unused]] float4 a,
-                                         [[maybe_unused]] float2 b)
+/* The same in bf16. Only for a device that runs(80). */
+__device__ inline void multiply_add_bf16([[maybe_unused]] float (&sum)[4], [[maybe_unused]] uint4 a,
+                                         [[maybe_unused]] uint2 b)
 {
 #if __CUDA_ARCH__ >= 800
-    asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
+    asm("mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
         "{%0,%1,%2,%3};"
         : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
-        : "r"(__float_as_uint(a.x)), "r"(__float_as_uint(a.y)), "r"(__float_as_uint(a.z)),
-          "r"(__float_as_uint(a.w)), "r"(__float_as_uint(b.x)), "r"(__float_as_uint(b.y)));
+        : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b.x), "r"(b.y));
 #endif
 }
 
-/* The same in fp64, from sm_90 on. */
+/* sum (16 x 8) += a (16 x 8) b (8 x 8), where lane 4 g + q has rows g and g + 8 of column q of `a`, and then
+ * of column q + 4. It has those rows of column g of `b`. Only for a device that runs(90). */
 __device__ inline void multiply_add_fp64([[maybe_unused]] double (&sum)[4],
                                          [[maybe_unused]] const double (&a)[4], [[maybe_unused]] double2 b)
 {

@@ -16,7 +16,7 @@ namespace mf
 namespace
 {
 
-constexpr int THREADS = 128, LARGEST_TILE = 1 << SLOT_BITS;
+constexpr int THREADS = 128;
 constexpr uint32_t NO_ENTRY = ~0U;
 
 /* Beyond this many on a multiprocessor, teams only queue for the busiest rows. */
@@ -422,10 +422,11 @@ EpochKernel::EpochKernel(int rank, mf_precision precision, mf_loss loss) : preci
     usual_ = loss == MF_LOSS_SQUARED ? pick_precision<false>(precision, units) : general_;
 }
 
-/* A block then needs at most 32 KB of shared memory, which every chip gives. */
+/* Larger tiles share more items, but beyond this much shared memory too few blocks fit a multiprocessor. */
 int EpochKernel::largest_tile() const
 {
-    return LARGEST_TILE / chunks_;
+    constexpr size_t MOST_BYTES = 36 << 10;
+    return int(mf_min(MOST_BYTES / shared_bytes(1), mf_min(lanes_, 1 << SLOT_BITS)));
 }
 
 size_t EpochKernel::shared_bytes(int tile) const

@@ -1,6 +1,6 @@
 /* The ratings as the epoch kernel reads them.
  *
- * Users with about as many entries form a tile of up to four. A tile's entries are merged by item, so that an
+ * Users with about as many entries form a tile of up to six. A tile's entries are merged by item, so that an
  * item which several of them rated is read and written once for all; then they are shuffled, in short pieces.
  * A team of lanes works through a run: one part of one tile. The teams of a warp take the same part of
  * neighbouring tiles, a bundle, so that they finish together.
@@ -16,8 +16,8 @@
 namespace mf
 {
 
-constexpr int SLOT_BITS = 2;
-constexpr int32_t MOST_ITEMS = 1 << 29; /* so that places in a tile, plus a run, fit in 32 bits */
+constexpr int SLOT_BITS = 3;
+constexpr int32_t MOST_ITEMS = (1 << 29) - 1; /* so that a code, and a place in a tile, fit in 32 bits */
 
 struct alignas(8) Entry {
     uint32_t code; /* item << SLOT_BITS | the user's slot in the tile */
