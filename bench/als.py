@@ -6,7 +6,13 @@ import statistics
 
 from harness import gpu_memory_peak, hardware, print_table, run
 
-CASES = [f"als:{rank}" for rank in (64, 100, 128, 256)] + ["ials:128", "bayes:64", "bayes:128"]
+CASES = [f"als:{rank}" for rank in (64, 100, 128, 256)] + [
+    "ials:128",
+    "ials:512",
+    "ials:1024",
+    "bayes:64",
+    "bayes:128",
+]
 
 
 def measure(args: argparse.Namespace, case: str) -> list[object]:

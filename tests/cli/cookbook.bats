@@ -78,8 +78,8 @@ ratings() {
     echo '%%MatrixMarket matrix coordinate real general' >bbc.mtx
     echo "$(grep -c '' bbc.terms) 150 $(wc -l <entries)" | cat - entries >>bbc.mtx
     cook "Topics"
-    grep -qx -- "$(mf-info --json topics.mf | jq -r '.components[0].users[0] | .id? // .')" bbc.terms
-    [ "$(wc -l <weights/items.csv)" = 151 ]
+    grep -qx -- "$(sed -n 2p out/factors/top.csv | cut -d, -f3)" bbc.terms
+    [ "$(wc -l <out/factors/usages.csv)" = 151 ]
 }
 
 @test "recipe: a cluster" {
