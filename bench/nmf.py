@@ -175,13 +175,14 @@ def race(args: argparse.Namespace, a: Any, matrix: Path, rank: int, method: str)
     )
     goal = SAME_ERROR**2 * max(ours.log[-1]["loss"], min(theirs.values()))
     epochs = ours.epochs_to(goal), min(epoch for epoch, loss in theirs.items() if loss <= goal)
-    mine = run("mf-train", matrix, *flags, "--epochs", epochs[0], "-o", "/dev/null", repeats=3)
+    time.sleep(1)  # NumPy's threads spin for a while after their work, and would take our cores
+    mine = run("mf-train", matrix, *flags, "--epochs", epochs[0], "-o", "/dev/null", repeats=5)
     times = []
-    for _ in range(3):
+    for _ in range(5):
         start = time.perf_counter(), time.process_time()
         NMF(rank, max_iter=epochs[1], **options).fit(a)
         times.append((time.perf_counter() - start[0], time.process_time() - start[1]))
-    wall, cpu = sorted(times)[1]
+    wall, cpu = sorted(times)[2]
     ratios = f"{wall / mine.wall:.1f}", f"{cpu / mine.cpu:.1f}"
     return [epochs[0], f"{mine.wall:.3f}", epochs[1], f"{wall:.3f}", *ratios]
 

@@ -72,14 +72,19 @@ template <class Shape> class RowSums
     __device__ void save(float4 *part)
     {
         part[threadIdx.x] = {targets_, count_, 0, 0};
-        tiles_.save(part + Shape::THREADS);
+        float4 *to = part + Shape::THREADS;
+        tiles_.for_each_word([&](float4 &word, int i) { to[i * Shape::THREADS + threadIdx.x] = word; });
     }
 
     __device__ void add_saved(const float4 *part)
     {
         targets_ += part[threadIdx.x].x;
         count_ += part[threadIdx.x].y;
-        tiles_.add_saved(part + Shape::THREADS);
+        const float4 *from = part + Shape::THREADS;
+        tiles_.for_each_word([&](float4 &word, int i) {
+            float4 saved = from[i * Shape::THREADS + threadIdx.x];
+            word = {word.x + saved.x, word.y + saved.y, word.z + saved.z, word.w + saved.w};
+        });
     }
 
     /* Every warp runs the whole recurrence and gets the same bits, so only the products need barriers. */

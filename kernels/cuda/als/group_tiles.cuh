@@ -45,17 +45,15 @@ template <class Shape> class GroupTiles
         for_each_word([](float4 &word, int) { word = {}; });
     }
 
-    __device__ void save(float4 *to)
+    template <class Work> __device__ void for_each_word(Work work)
     {
-        for_each_word([&](float4 &word, int i) { to[i * Shape::THREADS + threadIdx.x] = word; });
-    }
-
-    __device__ void add_saved(const float4 *from)
-    {
-        for_each_word([&](float4 &word, int i) {
-            float4 part = from[i * Shape::THREADS + threadIdx.x];
-            word = {word.x + part.x, word.y + part.y, word.z + part.z, word.w + part.w};
-        });
+#pragma unroll
+        for (int i = 0; i < SAVED; i++) {
+            float(&four)[4] = i <= EIGHTS ? top_[i] : bottom_[i - EIGHTS - 1];
+            float4 word{four[0], four[1], four[2], four[3]};
+            work(word, i);
+            four[0] = word.x, four[1] = word.y, four[2] = word.z, four[3] = word.w;
+        }
     }
 
     /* By one warp, before the stage's barrier. */
@@ -165,17 +163,6 @@ template <class Shape> class GroupTiles
         for (int i = 0; i < 8 && i < SIZE - 1; i++)
             if (i / 2 == warp() && q == g / 2)
                 shared.diagonal[f + i % 2 * 8] = g % 2 ? band[i][i % 2 * 2 + 1] : band[i][i % 2 * 2];
-    }
-
-    template <class Work> __device__ void for_each_word(Work work)
-    {
-#pragma unroll
-        for (int i = 0; i < SAVED; i++) {
-            float(&four)[4] = i <= EIGHTS ? top_[i] : bottom_[i - EIGHTS - 1];
-            float4 word{four[0], four[1], four[2], four[3]};
-            work(word, i);
-            four[0] = word.x, four[1] = word.y, four[2] = word.z, four[3] = word.w;
-        }
     }
 };
 

@@ -141,17 +141,12 @@ template <class Shape> class Tiles
         for (float4 &sum : sums_) sum = {};
     }
 
-    __device__ void save(float4 *to)
+    template <class Work> __device__ void for_each_word(Work work)
     {
-        for_each_word([&](float4 &word, int i) { to[i * Shape::THREADS + threadIdx.x] = word; });
-    }
-
-    __device__ void add_saved(const float4 *from)
-    {
-        for_each_word([&](float4 &word, int i) {
-            float4 part = from[i * Shape::THREADS + threadIdx.x];
-            word = {word.x + part.x, word.y + part.y, word.z + part.z, word.w + part.w};
-        });
+        int i = 0;
+        for_each_half([&](int row, int column, int half) { work(at(row, column, half), i++); });
+#pragma unroll
+        for (float4 &sum : sums_) work(sum, i++);
     }
 
     /* For 16 entries with targets t: adds y y' to the matrix, t y to the first sum and y to the second. */
@@ -267,14 +262,6 @@ template <class Shape> class Tiles
 #pragma unroll
             for (int i = 0; i < 2 * ROWS; i++)
                 if (holds(i / 2, column)) work(i / 2, column, i % 2);
-    }
-
-    template <class Work> __device__ void for_each_word(Work work)
-    {
-        int i = 0;
-        for_each_half([&](int row, int column, int half) { work(at(row, column, half), i++); });
-#pragma unroll
-        for (float4 &sum : sums_) work(sum, i++);
     }
 
     static __device__ void load_left(Left &y, const Place &place, unsigned rows)
