@@ -183,7 +183,7 @@ static void add_terms(float *scores, const int32_t *items, int32_t count, const 
 }
 
 void mf_features_add(float *const *features, const float *const *gains, int n_gains,
-                     const mf_shortlists *shortlists, const mf_judge *judge, const mf_vectors vectors[2])
+                     const mf_shortlists *shortlists, const mf_judge *judge, const mf_vectors *vectors)
 {
     enum { AHEAD = 4, PREFETCHED = 128, LINE = 16 };
     int32_t rank = vectors[0].rank;

@@ -78,7 +78,7 @@ void mf_feature_add(float *feature, const mf_shortlists *shortlists, const mf_ju
  * once. A NULL row stands for ones. */
 enum { MF_MOST_GAINS = 3 };
 void mf_features_add(float *const *features, const float *const *gains, int n_gains,
-                     const mf_shortlists *shortlists, const mf_judge *judge, const mf_vectors vectors[2]);
+                     const mf_shortlists *shortlists, const mf_judge *judge, const mf_vectors *vectors);
 
 /* The mean over the users of the feature's deviation within their shortlists. */
 double mf_feature_spread(const float *feature, const mf_shortlists *shortlists, const mf_judge *judge);
