@@ -101,10 +101,9 @@ struct mf_algorithm {
     mf_score_kind score_kind;
     bool is_default; /* auto takes it for new data that wants this kind of score */
     bool stands_in;  /* auto takes it where the default, or such a model's own algorithm, cannot do the job */
-    bool weighs_likes;  /* a like comes with 1 plus its rating's excess as its value, and not with 1 */
-    bool keeps_order;   /* it has no use for groups, and its users expect the rows in the input's order */
-    bool uses_times;    /* otherwise its entries may come without them */
-    bool uses_features; /* while it trains */
+    bool weighs_likes; /* a like comes with 1 plus its rating's excess as its value, and not with 1 */
+    bool keeps_order;  /* it has no use for groups, and its users expect the rows in the input's order */
+    bool uses_times;   /* otherwise its entries may come without them */
 
     const mf_option *options; /* in the order that a model records them */
     size_t settings_size;

@@ -360,7 +360,6 @@ const mf_algorithm mf_bayes = {
     .score_kind = MF_SCORE_RATING,
     .is_default = true,
     .uses_times = true,
-    .uses_features = true,
     .options = options,
     .settings_size = sizeof(mf_alternating_settings),
     .check = mf_alternating_check,

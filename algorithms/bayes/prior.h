@@ -22,8 +22,8 @@ typedef struct {
     mf_normal overall; /* of a row whose features are not known */
     mf_normal own;     /* of a row, less its shift */
     const mf_gibbs_operations *gibbs;
-    mf_rated_sets
-        sets; /* its shifts have the given features' part too; without memory if there are no features */
+    /* Its shifts have the given features' part too. It has no memory if there are no features. */
+    mf_rated_sets sets;
     mf_feature_weights given;
     mf_block residuals; /* where the given features need them: the shifts, or on a GPU the host's copy */
     mf_pool pool;

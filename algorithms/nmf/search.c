@@ -189,7 +189,8 @@ static mf_status run(float **consensus, mf_pool *pool, search *s, mf_error *err)
     MF_TRY(mf_restart_sample(&s->sample, &s->pool, s->fit, s->n_rows, err));
     s->item_counts = MF_NEW(&s->pool, int64_t, model->items.ids.count);
     MF_TRY(mf_pool_check(&s->pool, err));
-    for (int64_t j = 0; j < s->sample.n_entries; j++) s->item_counts[s->sample.indices[j]]++;
+    MF_TRY(mf_count_indices(s->item_counts, model->items.ids.count, s->sample.indices, s->sample.n_entries,
+                            err));
     MF_TRY(mf_together_begin(&s->together, s->fit, &s->sample, err));
     s->least_gain = mf_least_gain(s->n_rows, model->items.ids.count);
     MF_TRY(climb(s, budgets[mf_nmf_effort_of(mf_nmf_settings_of(s->fit))].patience, err));
