@@ -101,19 +101,64 @@ static blend take_leaders(const mixer *m, blend even)
     return best;
 }
 
-static blend mix(const mixer *m, uint64_t key)
+/* Entries that are held out at random share their moments with entries that are kept, and later ones will
+ * not. No size of hold-out shows that error, and even shares suffer less from it. So this goes back towards
+ * them for as long as the hold-out loses little. */
+static blend hedge(const mixer *m, blend best, blend even)
 {
-    blend b = {0};
+    enum { STEPS = 10 };
+    static const double MOST_LOST = 0.005;
+    blend kept = best, next = best;
+    for (int step = 1; step <= STEPS; step++) {
+        for (int k = 0; k < FEATURES; k++)
+            next.shares[k] = best.shares[k] + (even.shares[k] - best.shares[k]) * step / STEPS;
+        next = judged(m, next, NULL);
+        if (next.ndcg < (1 - MOST_LOST) * best.ndcg) break;
+        kept = next;
+    }
+    return kept;
+}
+
+static blend first_blend(const mixer *m)
+{
+    blend even = {0};
     for (int k = 0; k < FEATURES; k++)
-        b.shares[k] = k == POPULARITY ? FIRST_POPULARITY : k == MF_NEIGHBOURS ? 0.5 : 1;
-    if (m->judge->repeats || m->judge->kept.times) b = take_leaders(m, b);
-    for (int round = 0; round < ROUNDS; round++) b = move(m, b, mf_random(key, round));
-    b = judged(m, b, NULL);
+        even.shares[k] = k == POPULARITY ? FIRST_POPULARITY : k == MF_NEIGHBOURS ? 0.5 : 1;
+    return m->judge->repeats || m->judge->kept.times ? take_leaders(m, even) : judged(m, even, NULL);
+}
+
+static blend without_small_shares(const mixer *m, blend b)
+{
     /* Popularity costs nothing, and fills the lists of those who have few items to repeat. */
     double least_popularity = LEAST_SHARE / 4 * (1 - b.shares[MF_REPEATS]);
     for (int k = 0; k < FEATURES; k++)
         if (b.shares[k] < (k == POPULARITY ? least_popularity : LEAST_SHARE)) b.shares[k] = 0;
     return judged(m, b, NULL);
+}
+
+static mf_status note_blend(mf_trials *t, const char *role, const blend *b, mf_error *err)
+{
+    char list[128] = "", word[32];
+    for (int k = 0; k < FEATURES; k++) {
+        snprintf(word, sizeof word, "%.0f%% %s", 100 * b->shares[k], names[k]);
+        if (b->shares[k] > 0) mf_append_word(list, sizeof list, ", ", word);
+    }
+    return mf_trials_note(t, b->ndcg, err, "the blend that %s: %s", role, list);
+}
+
+static mf_status mix(blend *out, mf_trials *t, const mixer *m, mf_error *err)
+{
+    blend first = first_blend(m), b = first;
+    for (int round = 0; round < ROUNDS; round++)
+        b = move(m, b, mf_random((uint64_t)t->recipe->common.seed, round));
+    b = judged(m, b, NULL);
+    if (!m->judge->kept.times) {
+        blend favoured = without_small_shares(m, b);
+        MF_TRY(note_blend(t, "the hold-out favours", &favoured, err));
+        b = hedge(m, b, first);
+    }
+    *out = without_small_shares(m, b);
+    return MF_OK;
 }
 
 static mf_status add_feature(mixer *m, int k, const mf_scorer *scorer, mf_error *err)
@@ -137,18 +182,14 @@ static mf_status write_recipe(mf_trials *t, const mixer *m, const blend *best, m
     mf_recipe *r = t->recipe;
     double *shares[FEATURES] = {&r->shares[0],        &r->shares[1],     &r->shares[2],
                                 &r->neighbours_share, &r->repeats.share, &r->popularity_share};
-    char list[128] = "", word[32];
-    for (int k = 0; k < FEATURES; k++) {
+    for (int k = 0; k < FEATURES; k++)
         *shares[k] = best->shares[k] > 0 ? mf_tidy(best->shares[k] / m->spreads[k]) : 0;
-        snprintf(word, sizeof word, "%.0f%% %s", 100 * best->shares[k], names[k]);
-        if (*shares[k] > 0) mf_append_word(list, sizeof list, ", ", word);
-    }
     r->popularity_power = POPULARITY_POWER;
     if (r->shares[MF_SPECTRAL] == 0) {
         r->shares[MF_SPECTRAL] = mf_tidy(IDLE_SHARE / fmax(m->spreads[MF_SPECTRAL], IDLE_SHARE));
         r->ranks[MF_SPECTRAL] = (int32_t)mf_min(r->ranks[MF_SPECTRAL], IDLE_RANK);
     }
-    return mf_trials_note(t, best->ndcg, err, "the blend that was chosen: %s", list);
+    return note_blend(t, "was chosen", best, err);
 }
 
 static mf_status choose(mf_trials *t, mixer *m, mf_error *err)
@@ -168,7 +209,8 @@ static mf_status choose(mf_trials *t, mixer *m, mf_error *err)
     for (int k = 0; k < MF_MEMBERS; k++)
         if (was_tried(&t->members[k])) MF_TRY(add_feature(m, k, &t->members[k], err));
     MF_TRY(add_feature(m, POPULARITY, &popularity, err));
-    blend best = mix(m, (uint64_t)t->recipe->common.seed);
+    blend best;
+    MF_TRY(mix(&best, t, m, err));
     /* The moves are short, so a hold-out that popularity wins outright needs a rule of its own. */
     if (ndcg > best.ndcg) best = judged(m, (blend){.shares[POPULARITY] = 1}, NULL);
     return write_recipe(t, m, &best, err);

@@ -29,7 +29,7 @@ static double core_seconds(const mf_matrix *ratings, const mf_settings *settings
     int32_t rank = s->lowest_rank > 0 ? (int32_t)mf_min(s->common.rank, s->lowest_rank + 8) : s->common.rank;
     double epoch = passes * (rank + 8) * (is_tiled ? 6e-11 * cells : 3e-10 * (double)ratings->n_entries);
     return epoch *
-           ((s->common.epochs > 0 ? s->common.epochs : 200) + mf_nmf_search_epochs(ratings, settings));
+           ((s->common.epochs > 0 ? s->common.epochs : 110) + mf_nmf_search_epochs(ratings, settings));
 }
 
 static mf_row_cost row_cost(const mf_settings *s)

@@ -17,7 +17,7 @@ double mf_least_gain(int64_t n_rows, int64_t n_columns);
  * component must take the share `least_gain` off the squared held-out error. */
 int mf_best_rank(const mf_rank_trial *trials, int count, double least_gain);
 
-/* Roughly how many epochs over the whole matrix a search is worth. */
+/* Roughly how many epochs over the whole matrix a search takes the time of on a CPU. */
 double mf_nmf_search_epochs(const mf_matrix *m, const mf_settings *settings);
 
 void mf_nmf_say_search(const mf_fit *fit, const mf_notes *notes); /* its lines of the summary */

@@ -3,6 +3,7 @@
 import csv
 import functools
 import json
+import re
 import shutil
 import subprocess
 from dataclasses import dataclass
@@ -253,6 +254,17 @@ def test_the_trials_are_in_the_model_the_log_and_the_report(run, trained):
     assert [f"{trial['ndcg']:.4f} {trial['trial']}" for trial in logged] == about["trials"]
     page = run("mf-report", folder / "model.mf", "--log", folder / "log.jsonl").stdout.decode()
     assert all(trial["trial"] in page for trial in logged)
+
+
+def test_the_shares_that_a_random_hold_out_favours_are_evened_out_at_little_cost(run, trained):
+    def unevenness(trial):
+        shares = {name: int(share) for share, name in re.findall(r"(\d+)% (\w+)", trial)}
+        return np.ptp([shares.get(name, 0) for name in ("spectral", "softmax", "ials")])
+
+    favoured, chosen = info(run, trained("auto") / "model.mf")["trials"][-2:]
+    assert "favours" in favoured
+    assert unevenness(chosen) < unevenness(favoured)
+    assert float(chosen.split()[0]) > 0.99 * float(favoured.split()[0])
 
 
 def search(run, data, device):
