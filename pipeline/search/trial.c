@@ -30,8 +30,8 @@ const mf_option mf_trial_options[] = {
 const mf_borrowing mf_trial_borrowings[] = {
     {&mf_evaluate_operation, (const char *const[]){"relevant", NULL}},
     {&mf_group_operation, (const char *const[]){"no-times", NULL}},
-    {&mf_train_operation,
-     (const char *const[]){"ungrouped", "components", "checkpoint", "checkpoint-every", "resume", NULL}},
+    {&mf_train_operation, (const char *const[]){"holdout-like", "ungrouped", "components", "checkpoint",
+                                                "checkpoint-every", "resume", NULL}},
     {0},
 };
 

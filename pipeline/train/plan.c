@@ -27,6 +27,8 @@ static const mf_option options[] = {
      .help = "let the lists hold what a user already has, as in a grocery"},
     {"holdout", MF_OPT_CHOICE, AT(holdout), "how training's own hold-out is cut, as for mf-split --by",
      .usual = "as the data was split, else auto", .choices = mf_split_kind_names},
+    {"holdout-like", MF_OPT_TEXT, AT(holdout_like),
+     "cut it as this test set was, to judge by its times alone", .argument = "FILE"},
     {"update", MF_OPT_CHOICE, AT(update), "the side to train; the other stays as in --init", "both",
      .choices = mf_update_names},
     {"trust-values", MF_OPT_FLAG, AT(trusts_values),

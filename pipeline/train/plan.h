@@ -21,7 +21,7 @@ typedef struct {
     bool skips_unknown;
     bool unscaled;
     int64_t seed;
-    const char *ungrouped, *components;
+    const char *holdout_like, *ungrouped, *components;
     const char *features[2]; /* the users' and the items' */
     mf_checkpoint_options checkpoint;
 } mf_train_options;

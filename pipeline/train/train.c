@@ -12,6 +12,7 @@
 #include "pipeline/train/rows.h"
 #include "pipeline/train/scaling.h"
 #include "pipeline/train/summary.h"
+#include "pipeline/train/test_times.h"
 #include "pipeline/train/trend.h"
 #include "pipeline/train/value_checks.h"
 
@@ -24,7 +25,7 @@ typedef struct {
     mf_scaling scaling; /* of the data; it borrows */
     mf_model known;     /* of --components */
     mf_feature_table tables[2];
-    mf_matrix ungrouped, turned, scaled, conformed_valid, conformed, merged;
+    mf_matrix test, ungrouped, turned, scaled, conformed_valid, conformed, merged;
 } workspace;
 
 static mf_status check_not_empty(const mf_matrix *m, mf_error *err)
@@ -187,6 +188,18 @@ static mf_status take_known_components(workspace *w, mf_options *given, mf_error
     return mf_pool_check(&w->plan.pool, err);
 }
 
+static mf_status follow_test_set(workspace *w, mf_options *given, mf_error *err)
+{
+    const char *path = mf_options_get(*given, "holdout-like");
+    mf_split_kind by;
+    if (!path || mf_options_get(*given, "holdout")) return MF_OK;
+    MF_TRY(mf_matrix_read(&w->test, path, err));
+    MF_TRY(mf_split_of_test(&by, &w->test, w->in.data, err));
+    if (by != MF_BY_AUTO)
+        *given = mf_options_with(&w->plan.pool, *given, "holdout=%s", mf_split_kind_names[by]);
+    return mf_pool_check(&w->plan.pool, err);
+}
+
 static mf_status keep_names(mf_model *model, const mf_model *init, mf_error *err)
 {
     if (!init || !init->parts[0].component_names.count) return MF_OK;
@@ -200,6 +213,7 @@ static mf_status train(mf_model *model, mf_train_report *report, workspace *w, m
     MF_TRY(check_not_empty(w->in.data, err));
     MF_TRY(check_not_empty(w->in.valid, err));
     MF_TRY(take_known_components(w, &given, err));
+    MF_TRY(follow_test_set(w, &given, err));
     const mf_model *init = w->in.init;
     MF_TRY(mf_plan_training(&w->plan, w->in.data, init, w->in.like, given, w->context->cluster != NULL, err));
     if (w->plan.parts[0].settings->algorithm->keeps_order)
@@ -238,6 +252,7 @@ mf_status mf_train(mf_model *out, mf_train_report *report, const mf_context *con
     mf_matrix_free(&w.merged);
     mf_matrix_free(&w.conformed);
     mf_matrix_free(&w.ungrouped);
+    mf_matrix_free(&w.test);
     mf_pool_free(&w.plan.pool);
     return status;
 }

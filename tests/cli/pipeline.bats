@@ -167,7 +167,7 @@ END
     jq -e '.scored + .left_out == 300' out/eval.txt
     mf-info --json out/grouped.mf | jq -e '.entries == 4000 and .times != null'
     runs "recommend" TEST=t.csv recommend
-    runs "recommend" SPLIT=none all recommend
+    runs "train recommend" SPLIT=none all recommend
     [ ! -e out/final.mf ]
     run -2 pipeline SPLIT=none evaluate
     says "nothing to evaluate on"

@@ -66,7 +66,7 @@ holds_only() {
     holds_only out "${model[@]}"
     mf-synth -q --n-users 200 --n-items 80 --n-entries 300 --seed 2 -o t.csv
     pipeline TEST=t.csv
-    runs "" SPLIT=none
+    runs "train" SPLIT=none
     holds_only out "${model[@]}"
     pipeline cv FOLDS=3
     pipeline cv FOLDS=2

@@ -142,6 +142,18 @@ def test_the_hold_out_is_cut_as_the_data_was(run, by, flags, kind):
     assert re.search(r"a hold-out of .* split by (\S+)\)", said.decode())[1] == kind
 
 
+@pytest.mark.parametrize("layout", ["csr", "csc", "coo"])
+@pytest.mark.parametrize("by", ["random", "user-time", "time"])
+def test_the_hold_out_is_cut_as_a_test_set_from_elsewhere_was(run, by, layout):
+    run("mf-split", "--by", by, *PARTS, stdin=run("mf-synth", "--n-users", 300, "--n-items", 200).stdout)
+    for name in "train", "test":
+        run("mf-convert", f"{name}.mf", "-o", f"{name}.csv")
+        run("mf-convert", f"{name}.csv", "--layout", layout, "-o", f"{name}.mf")
+    flags = ["--algo", "sgd", "-k", 4, "--device", "cpu", "--holdout-like", "test.mf", "-o", "m.mf"]
+    assert f"split by {by})".encode() in run("mf-train", "train.mf", *flags).stderr
+    assert b"split by random)" in run("mf-train", "train.mf", *flags, "--holdout", "random").stderr
+
+
 def test_a_hold_out_by_time_needs_times(run):
     data = run("mf-synth", "--n-users", 50, "--no-times").stdout
     assert b"has no times" in run("mf-train", "--holdout", "time", "-o", "m.mf", stdin=data, status=1).stderr

@@ -218,5 +218,20 @@ def test_the_pipeline_with_repeats(run, monkeypatch):
     assert [row[0] for row in rows if row[4] == "popular"] == ["rare"]
 
 
+def test_the_pipeline_follows_no_trend_for_a_test_set_that_was_drawn_at_random(run):
+    header, *rows = run(
+        "mf-convert", "--to", "csv", stdin=run("mf-synth", "--n-users", 400, *SHAPE).stdout
+    ).stdout.splitlines(keepends=True)
+    Path("test.csv").write_bytes(b"".join([header, *rows[::5]]))
+    del rows[::5]
+    Path("train.csv").write_bytes(b"".join([header, *rows]))
+    words = ["DATA=train.csv", "TEST=test.csv", "EFFORT=low", "DEVICE=cpu", "train"]
+    subprocess.run(
+        ["make", "-f", ROOT / "Makefile.data", f"BIN={BIN}", *words], check=True, capture_output=True
+    )
+    assert b"time" in header
+    assert json.loads(run("mf-info", "out/model.mf", "--json").stdout)["settings"]["search-split"] == "random"
+
+
 def test_repeats_need_lists(run):
     assert b"--repeats is for the lists" in run("mf-train", "--algo", "sgd", "--repeats", status=2).stderr
