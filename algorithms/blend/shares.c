@@ -103,17 +103,18 @@ static blend take_leaders(const mixer *m, blend even)
 
 /* Entries that are held out at random share their moments with entries that are kept, and later ones will
  * not. No size of hold-out shows that error, and even shares suffer less from it. So this goes back towards
- * them for as long as the hold-out loses little. */
+ * them for as long as the hold-out surely loses little. */
 static blend hedge(const mixer *m, blend best, blend even)
 {
     enum { STEPS = 10 };
-    static const double MOST_LOST = 0.005;
-    blend kept = best, next = best;
+    static const double MOST_LOST = 0.01;
+    blend kept = judged(m, best, m->by_user[0]), next = kept;
     for (int step = 1; step <= STEPS; step++) {
         for (int k = 0; k < FEATURES; k++)
             next.shares[k] = best.shares[k] + (even.shares[k] - best.shares[k]) * step / STEPS;
-        next = judged(m, next, NULL);
-        if (next.ndcg < (1 - MOST_LOST) * best.ndcg) break;
+        next = judged(m, next, m->by_user[1]);
+        double doubt = 2 * sqrt(variance_of_difference(m->by_user, m->judge->n_users));
+        if (next.ndcg - doubt < (1 - MOST_LOST) * best.ndcg) break;
         kept = next;
     }
     return kept;
