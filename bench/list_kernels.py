@@ -1,4 +1,4 @@
-"""Times the steps of `spectral`, `softmax` and `svd` on gowalla on a GPU, beside PyTorch."""
+"""Times `spectral` and a step of `softmax` on gowalla on a GPU, beside PyTorch."""
 
 import argparse
 import json
@@ -12,16 +12,28 @@ from typing import Any
 
 import numpy as np
 import torch
-from harness import DATA, SKIPPED, hardware, has_data, print_table, run
+from harness import DATA, SKIPPED, hardware, has_data, print_table
+
+import mfkit
 
 PAIRS = "gowalla/train.csv.gz"
-SPECTRAL_RANK, SOFTMAX_RANK, SVD_RANK = 1024, 256, 64
+SPECTRAL_RANK, SOFTMAX_RANK = 1024, 256
 
 
-def own_epochs(work: Path, algorithm: str, rank: int) -> list[dict[str, float]]:
-    flags = ["--algo", algorithm, "-k", rank, "--device", "cuda", "--log", work / "log"]
-    run("mf-train", work / "pairs.mf", *flags, "-o", work / "model.mf")
-    return [json.loads(line) for line in (work / "log").read_text().splitlines()]
+def own_step(data: mfkit.Matrix) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        log = Path(folder, "log")
+        mfkit.train(data, algo="softmax", rank=SOFTMAX_RANK, device="cuda", log=log)
+        return float(statistics.median(json.loads(line)["seconds"] for line in log.read_text().splitlines()))
+
+
+def kernel_seconds(action: Callable[[], Any]) -> float:
+    """Of all the kernels that it launches. Copies do not count."""
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
+        action()
+        torch.cuda.synchronize()
+    kernels = [event for event in profile.key_averages() if not event.key.startswith("Memcpy")]
+    return float(sum(event.self_device_time_total for event in kernels)) / 1e6
 
 
 def timed(action: Callable[[], Any]) -> float:
@@ -63,43 +75,22 @@ def torch_softmax(matrix: Any, transpose: Any) -> Callable[[], None]:
     return step
 
 
-def torch_svd_seconds(matrix: Any, relative_error: float) -> float:
-    """With the fewest passes that reach this error."""
-    for passes in range(1, 64):
-        values = torch.svd_lowrank(matrix, 2 * SVD_RANK, passes)[1][:SVD_RANK]
-        if (1 - values.double().square().sum() / len(matrix.values())).sqrt() <= relative_error + 1e-6:
-            break
-    return timed(lambda: torch.svd_lowrank(matrix, 2 * SVD_RANK, passes))
-
-
 def main() -> None:
     argparse.ArgumentParser(description=__doc__).parse_args()
     if not has_data(PAIRS):
         sys.exit(SKIPPED)
-    with tempfile.TemporaryDirectory() as folder:
-        run("mf-convert", DATA / PAIRS, "-o", Path(folder, "pairs.mf"))
-        spectral = own_epochs(Path(folder), "spectral", SPECTRAL_RANK)
-        softmax = own_epochs(Path(folder), "softmax", SOFTMAX_RANK)
-        svd = own_epochs(Path(folder), "svd", SVD_RANK)
+    data = mfkit.read(DATA / PAIRS)
     pairs = torch.tensor(np.loadtxt(DATA / PAIRS, np.int64, delimiter=",", skiprows=1).T, device="cuda")
     entries = torch.sparse_coo_tensor(pairs, torch.ones(pairs.shape[1], device="cuda"))
     matrix, transpose = entries.to_sparse_csr(), entries.t().to_sparse_csr()
     torch.backends.cuda.matmul.allow_tf32 = True
     rows = {
-        f"spectral at rank {SPECTRAL_RANK}": (
-            sum(epoch["seconds"] for epoch in spectral),
-            timed(lambda: torch_spectral(matrix, transpose)),
+        f"the kernels of spectral at rank {SPECTRAL_RANK}": (
+            kernel_seconds(lambda: mfkit.train(data, algo="spectral", rank=SPECTRAL_RANK, device="cuda")),
+            kernel_seconds(lambda: torch_spectral(matrix, transpose)),
         ),
-        f"a softmax step at rank {SOFTMAX_RANK}": (
-            statistics.median(epoch["seconds"] for epoch in softmax),
-            timed(torch_softmax(matrix, transpose)),
-        ),
+        f"a softmax step at rank {SOFTMAX_RANK}": (own_step(data), timed(torch_softmax(matrix, transpose))),
     }
-    torch.backends.cuda.matmul.allow_tf32 = False
-    rows[f"svd at rank {SVD_RANK}"] = (
-        sum(epoch["seconds"] for epoch in svd),
-        torch_svd_seconds(matrix, svd[-1]["relative_error"]),
-    )
     print(f"{hardware()}; PyTorch {torch.__version__}")
     print_table(
         ["ms", "mfkit", "PyTorch"], [[name, *(f"{1e3 * s:.1f}" for s in own)] for name, own in rows.items()]

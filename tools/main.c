@@ -117,7 +117,8 @@ static mfkit_status run(mf_command *c)
     mf_messages_start(c->tool->name, mf_value(c, "quiet") != NULL);
     mfkit_context_set_callbacks(c->context, &(mfkit_callbacks){mf_show_message, mf_show_progress,
                                                                .is_cancelled = mf_signals_asked_to_stop});
-    if (c->tool->warms && is_large(c->operands[c->n_operands - 1])) mfkit_context_warm(c->context);
+    bool warms = c->tool->warms && !(c->tool->stays_cold && mf_value(c, c->tool->stays_cold));
+    if (warms && is_large(c->operands[c->n_operands - 1])) mfkit_context_warm(c->context);
     return c->tool->run(c);
 }
 

@@ -67,6 +67,7 @@ static const mf_tool tool = {
     .operations = {"evaluate"},
     .computes = true,
     .warms = true,
+    .stays_cold = "rank-if-needed",
     .run = run,
 };
 

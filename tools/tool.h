@@ -41,8 +41,9 @@ typedef struct {
     bool in_place; /* the output is a new version of the operand, and may replace it */
     bool computes; /* it has --device */
     bool warms;    /* a large last operand means work for a GPU, which is then started while that is read */
-    bool trains;   /* it has --max-gpu-memory too */
-    bool is_distributed; /* it may run as several processes */
+    const char *stays_cold; /* a flag under which that work is too little */
+    bool trains;            /* it has --max-gpu-memory too */
+    bool is_distributed;    /* it may run as several processes */
     mfkit_status (*run)(mf_command *command);
 } mf_tool;
 

@@ -18,7 +18,7 @@ double mf_subspace_core_seconds(const mf_matrix *shape, int32_t rank, int32_t pa
 {
     double width = mf_subspace_width(rank, shape->users.count, shape->items.count),
            rows = fmin(shape->users.count, shape->items.count);
-    double products = (double)shape->n_entries * width * (shape->is_dense ? 0.08 : 0.8),
+    double products = (double)shape->n_entries * width * (shape->is_dense ? 0.08 : 0.6),
            dense = rows * width * width / 20;
     return 1e-9 *
            (products * (passes + 2) + dense * (passes + 3) + width * width * width * (passes / 8.0 + 1));
@@ -177,6 +177,19 @@ static mf_status estimate(const mf_subspace *s, mf_error *err)
     return s->operations->diagonalise(s->session, s->square, s->squares, err);
 }
 
+/* Takes half of the basis's least squared singular value from all of them (Feng et al. 2024). Those that the
+ * basis does not hold then lie on both sides of zero, and fade sooner. */
+static mf_status shift_image(mf_subspace *s, mf_error *err)
+{
+    int32_t width = s->basis.columns;
+    float *shift = MF_NEW(&s->pool, float, (size_t)width *width);
+    MF_TRY(mf_pool_check(&s->pool, err));
+    for (int64_t f = 0; f < width; f++) shift[f * width + f] = (float)fmax(s->squares[width - 1] / 2, 0);
+    MF_TRY(s->operations->write(s->session, s->square, shift, width, err));
+    mf_pool_release(&s->pool, shift);
+    return s->operations->product(s->session, s->image, s->basis, s->square, true, err);
+}
+
 static void swap_blocks(mf_subspace *s)
 {
     mf_block basis = s->basis;
@@ -195,6 +208,7 @@ mf_status mf_subspace_pass(mf_subspace *s, bool estimates, mf_error *err)
     if (estimates) MF_TRY(orthonormalise_again(s, err));
     MF_TRY(go_and_return(s, err));
     if (estimates) MF_TRY(estimate(s, err));
+    if (estimates) MF_TRY(shift_image(s, err));
     MF_TRY(s->operations->orthonormalise(s->session, s->basis, s->image, err));
     return s->operations->wait(s->session, err);
 }

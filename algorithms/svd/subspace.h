@@ -55,7 +55,7 @@ MF_MUST_USE mf_status mf_subspace_change(mf_subspace *s, const mf_sparse_rows *r
                                          mf_error *err);
 
 /* One pass. If it `estimates`, it first sets `squares` from the basis that it starts with, which must come
- * from a pass. */
+ * from a pass, and uses them to converge sooner. */
 MF_MUST_USE mf_status mf_subspace_pass(mf_subspace *s, bool estimates, mf_error *err);
 
 /* Gives the items their right singular vectors V, the users A V, and `values` the singular values. Those

@@ -80,6 +80,18 @@ def test_components_beyond_the_matrixs_rank_add_nothing(run, device, shape, layo
 
 
 @on_both
+def test_a_flat_spectrum_takes_few_passes(run, device):
+    """Without the shifts it takes 15."""
+    rng = np.random.default_rng(2)
+    left, right = (np.linalg.qr(rng.normal(size=(n, 200)))[0] for n in (300, 200))
+    wanted = np.arange(1, 201) ** -0.1
+    convert(run, left * wanted @ right.T, "dense")
+    values = decompose(run, "--algo", "svd", "-k", RANK, "--device", device, "--log", "log")[3]
+    np.testing.assert_allclose(values, wanted[:RANK], rtol=1e-4)
+    assert len(Path("log").read_text().splitlines()) <= 12
+
+
+@on_both
 def test_means_that_dwarf_the_spread_cost_no_digits(run, device):
     x = sample(80, 40) + 1e5
     convert(run, x, "dense")
