@@ -10,11 +10,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import mfkit
 import numpy as np
 import torch
 from harness import DATA, SKIPPED, hardware, has_data, print_table
-
-import mfkit
 
 PAIRS = "gowalla/train.csv.gz"
 SPECTRAL_RANK, SOFTMAX_RANK = 1024, 256

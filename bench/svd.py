@@ -13,11 +13,10 @@ import timeit
 from collections.abc import Callable
 from typing import Any
 
+import mfkit
 import numpy as np
 import scipy.sparse
 from harness import DATA, SKIPPED, hardware, has_data, print_table
-
-import mfkit
 
 SETS = {"gowalla/train.csv.gz": 64, "bbc/bbc.mtx": 20}
 Peer = Callable[[Any, int, int, int], Any]  # from the matrix, rank, spare columns and passes to the values
