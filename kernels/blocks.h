@@ -120,9 +120,10 @@ typedef struct {
      * depends on earlier ones comes out short, and a second round makes the others orthonormal to fp32's
      * precision. */
     mf_status (*orthonormalise)(mf_blocks *session, mf_block out, mf_block a, mf_error *err);
-    /* Replaces a symmetric block by its unit eigenvectors, as columns, and gives their values, the largest
-     * first. */
-    mf_status (*diagonalise)(mf_blocks *session, mf_block square, double *values, mf_error *err);
+    /* Gives a symmetric block's eigenvalues, the largest first. `with_vectors`, it replaces the block by its
+     * unit eigenvectors, as columns. */
+    mf_status (*diagonalise)(mf_blocks *session, mf_block square, double *values, bool with_vectors,
+                             mf_error *err);
 
     /* With s[u][j] = counts[u] x the softmax over j of p[u] . q[j] / temperature, sets push[0] = s q, and
      * push[1] = s' p unless that has no memory. The users x items array never exists. A GPU rounds the rows

@@ -118,7 +118,7 @@ mf_status mf_gram_orthonormalise(double *mix, const double *gram, int n, mf_erro
 mf_status mf_gram_eigenvectors(double *vectors, double *values, const double *gram, int n, mf_error *err)
 {
     if (!is_finite(gram, n)) {
-        fill(vectors, (size_t)n * n, NAN);
+        if (vectors) fill(vectors, (size_t)n * n, NAN);
         fill(values, (size_t)n, NAN);
         return MF_OK;
     }
@@ -128,12 +128,12 @@ mf_status mf_gram_eigenvectors(double *vectors, double *values, const double *gr
     double *ascending = MF_NEW(&pool, double, n), *work = MF_NEW(&pool, double, n_work);
     lapack_int *indices = MF_NEW(&pool, lapack_int, n_indices);
     mf_status status = begin(&pool, err);
-    if (status == MF_OK &&
-        lapack->dsyevd(LAPACK_COL_MAJOR, 'V', 'L', n, found, n, ascending, work, n_work, indices, n_indices))
+    if (status == MF_OK && lapack->dsyevd(LAPACK_COL_MAJOR, vectors ? 'V' : 'N', 'L', n, found, n, ascending,
+                                          work, n_work, indices, n_indices))
         status = mf_fail(err, MF_EDATA, "the eigenvalues of a %d x %d matrix did not converge", n, n);
     for (int i = 0; i < n && status == MF_OK; i++) {
         values[i] = ascending[n - 1 - i];
-        memcpy(vectors + i * n, found + (n - 1 - i) * n, (size_t)n * sizeof *found);
+        if (vectors) memcpy(vectors + i * n, found + (n - 1 - i) * n, (size_t)n * sizeof *found);
     }
     return end(&pool, status);
 }

@@ -20,7 +20,7 @@ MF_MUST_USE mf_status mf_gram_solve(double *rows, int n_rows, const double *gram
 MF_MUST_USE mf_status mf_gram_orthonormalise(double *mix, const double *gram, int n, mf_error *err);
 
 /* Sets `values` to the n eigenvalues, largest first, and the rows of `vectors` to their unit eigenvectors. If
- * `gram` is not finite, all are NaN. */
+ * `gram` is not finite, all are NaN. `vectors` may be NULL. */
 MF_MUST_USE mf_status mf_gram_eigenvectors(double *vectors, double *values, const double *gram, int n,
                                            mf_error *err);
 

@@ -92,7 +92,7 @@ static mf_status finish_search(const search *s, double *strengths, mf_error *err
     mf_block image = s->image[s->side], mix;
     MF_TRY(s->operations->make_anywhere(s->session, &mix, image.columns, image.columns, err));
     MF_TRY(s->operations->cross_product(s->session, mix, image, image, err));
-    MF_TRY(s->operations->diagonalise(s->session, mix, strengths, err));
+    MF_TRY(s->operations->diagonalise(s->session, mix, strengths, true, err));
     MF_TRY(s->operations->read(s->session, s->host, mix.columns, mix, err));
     double least = fmax(LEAST_STRENGTH, LEAST_SHARE * strengths[0]);
     for (int32_t c = 0; c < mix.columns; c++) {

@@ -171,10 +171,10 @@ static mf_status go_and_return(const mf_subspace *s, mf_error *err)
 }
 
 /* From an orthonormal basis and its image. */
-static mf_status estimate(const mf_subspace *s, mf_error *err)
+static mf_status estimate(const mf_subspace *s, bool with_vectors, mf_error *err)
 {
     MF_TRY(s->operations->cross_product(s->session, s->square, s->basis, s->image, err));
-    return s->operations->diagonalise(s->session, s->square, s->squares, err);
+    return s->operations->diagonalise(s->session, s->square, s->squares, with_vectors, err);
 }
 
 /* Takes half of the basis's least squared singular value from all of them (Feng et al. 2024). Those that the
@@ -207,7 +207,7 @@ mf_status mf_subspace_pass(mf_subspace *s, bool estimates, mf_error *err)
 {
     if (estimates) MF_TRY(orthonormalise_again(s, err));
     MF_TRY(go_and_return(s, err));
-    if (estimates) MF_TRY(estimate(s, err));
+    if (estimates) MF_TRY(estimate(s, false, err));
     if (estimates) MF_TRY(shift_image(s, err));
     MF_TRY(s->operations->orthonormalise(s->session, s->basis, s->image, err));
     return s->operations->wait(s->session, err);
@@ -238,7 +238,7 @@ mf_status mf_subspace_finish(mf_subspace *s, const mf_vectors vectors[2], float 
     bool needs_scaling = s->side == MF_USER_SIDE;
     MF_TRY(orthonormalise_again(s, err));
     MF_TRY(go_and_return(s, err));
-    MF_TRY(estimate(s, err));
+    MF_TRY(estimate(s, true, err));
     if (!isfinite(s->squares[0]))
         return mf_fail(err, MF_EDATA, "the singular values outgrew 32-bit floats; scale the values down");
     MF_TRY(s->operations->product(s->session, s->image, s->basis, s->square, false, err));

@@ -146,14 +146,16 @@ static void check_eigenvectors(int32_t n)
     bench b = bench_open();
     mirrored a = bench_block(&b, 2 * n, n, 7), square = bench_block(&b, n, n, 0),
              vectors = bench_block(&b, n, n, 0);
-    double *values = MF_NEW(&b.pool, double, n);
+    double *values = MF_NEW(&b.pool, double, n), *alone = MF_NEW(&b.pool, double, n);
     for (int32_t i = 0; i < n * n; i++)
         vectors.at[i] = square.at[i] = (float)column_product(a, i / n, a, i % n);
     bench_send(&b, vectors);
-    assert_ok(b.op->diagonalise(b.session, vectors.block, values, &test_error));
+    assert_ok(b.op->diagonalise(b.session, vectors.block, alone, false, &test_error));
+    assert_ok(b.op->diagonalise(b.session, vectors.block, values, true, &test_error));
     bench_fetch(&b, vectors);
     for (int32_t k = 0; k < n; k++) {
         assert_true(k == 0 || values[k] <= values[k - 1]);
+        assert_near(alone[k], values[k], 1e-12 * values[0]);
         assert_near(column_product(vectors, k, vectors, k), 1, 1e-5);
         for (int32_t i = 0; i < n; i++)
             assert_near(column_product(square, i, vectors, k), values[k] * CELL(vectors, i, k),

@@ -130,15 +130,16 @@ static mf_status orthonormalise(mf_blocks *session, mf_block out, mf_block a, mf
     return status;
 }
 
-static mf_status diagonalise(mf_blocks *session, mf_block square, double *values, mf_error *err)
+static mf_status diagonalise(mf_blocks *session, mf_block square, double *values, bool with_vectors,
+                             mf_error *err)
 {
     (void)session;
     mf_pool pool = {0};
     int64_t n = square.columns;
-    double *wide = widen(&pool, square), *vectors = MF_NEW(&pool, double, n *n);
+    double *wide = widen(&pool, square), *vectors = with_vectors ? MF_NEW(&pool, double, n *n) : NULL;
     mf_status status = mf_pool_check(&pool, err);
     if (status == MF_OK) status = mf_gram_eigenvectors(vectors, values, wide, square.columns, err);
-    for (int64_t i = 0; status == MF_OK && i < n * n; i++)
+    for (int64_t i = 0; status == MF_OK && vectors && i < n * n; i++)
         square.at[i % n * square.stride + i / n] = (float)vectors[i];
     mf_pool_free(&pool);
     return status;

@@ -93,16 +93,18 @@ void orthonormalise(mf_blocks &s, mf_block out, mf_block a)
     s.blas().divide(out.at, out.stride, out.rows, factor, n);
 }
 
-void diagonalise(mf_blocks &s, mf_block square, double *values)
+void diagonalise(mf_blocks &s, mf_block square, double *values, bool with_vectors)
 {
     int64_t n = square.columns;
     Buffer<double> vectors(n * n), found(n);
     double *wide = vectors.get();
     for_each(n * n, [=] __device__(int64_t i) { wide[i] = square.at[i / n * square.stride + i % n]; });
-    if (!s.solver().diagonalise(wide, found.get(), int(n))) refuse("the eigenvalues did not converge");
-    for_each(n * n, [=] __device__(int64_t i) {
-        square.at[i / n * square.stride + i % n] = float(wide[(n - 1 - i % n) * n + i / n]);
-    });
+    if (!s.solver().diagonalise(wide, found.get(), int(n), with_vectors))
+        refuse("the eigenvalues did not converge");
+    if (with_vectors)
+        for_each(n * n, [=] __device__(int64_t i) {
+            square.at[i / n * square.stride + i % n] = float(wide[(n - 1 - i % n) * n + i / n]);
+        });
     found.copy_to(s.dev, values);
     std::reverse(values, values + n);
 }
@@ -174,8 +176,8 @@ mf_block_operations make_table()
     t.orthonormalise = [](mf_blocks *s, mf_block out, mf_block a, mf_error *err) {
         return guarded(err, [&] { orthonormalise(*s, out, a); });
     };
-    t.diagonalise = [](mf_blocks *s, mf_block square, double *values, mf_error *err) {
-        return guarded(err, [&] { diagonalise(*s, square, values); });
+    t.diagonalise = [](mf_blocks *s, mf_block square, double *values, bool with_vectors, mf_error *err) {
+        return guarded(err, [&] { diagonalise(*s, square, values, with_vectors); });
     };
     t.softmax = [](mf_blocks *s, const mf_block push[2], const mf_softmax_job *job, mf_error *err) {
         return guarded(err, [&] { s->softmax.run(s->dev, push, *job); });

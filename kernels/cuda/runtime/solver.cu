@@ -8,7 +8,7 @@ namespace mf
 namespace
 {
 
-constexpr int LOWER = 0, WITH_VECTORS = 1;
+constexpr int LOWER = 0;
 
 /* Its version is one behind the toolkit's. */
 const Library &cusolver()
@@ -56,12 +56,12 @@ bool Solver::factorize(float *square, int n)
     return succeeded();
 }
 
-bool Solver::diagonalise(double *square, double *values, int n)
+bool Solver::diagonalise(double *square, double *values, int n, bool with_vectors)
 {
     int count = 0;
-    cusolver().call("cusolverDnDsyevd_bufferSize", handle_, WITH_VECTORS, LOWER, n, square, n, values,
+    cusolver().call("cusolverDnDsyevd_bufferSize", handle_, int(with_vectors), LOWER, n, square, n, values,
                     &count);
-    cusolver().call("cusolverDnDsyevd", handle_, WITH_VECTORS, LOWER, n, square, n, values,
+    cusolver().call("cusolverDnDsyevd", handle_, int(with_vectors), LOWER, n, square, n, values,
                     workspace<double>(count), count, info_.get());
     return succeeded();
 }

@@ -20,8 +20,9 @@ class Solver
     /* Leaves R in the upper half, where R'R was the matrix. False if that is not positive definite. */
     bool factorize(float *square, int n);
 
-    /* Leaves the unit eigenvectors as rows, by ascending value. False if they did not converge. */
-    bool diagonalise(double *square, double *values, int n);
+    /* The values ascend. `with_vectors`, it leaves the unit eigenvectors as rows. False if they did not
+     * converge. */
+    bool diagonalise(double *square, double *values, int n, bool with_vectors);
 
   private:
     template <class T> T *workspace(int count);
