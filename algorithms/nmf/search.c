@@ -51,7 +51,7 @@ static int32_t rows_to_use(const mf_matrix *m, int64_t n_entries, const mf_nmf_s
 
 double mf_nmf_search_epochs(const mf_matrix *m, const mf_settings *settings)
 {
-    enum { USUAL_RANKS = 10, USUAL_EPOCHS = 16 };
+    enum { USUAL_RANKS = 10, USUAL_EPOCHS = 26 };
     const mf_nmf_settings *s = (const mf_nmf_settings *)settings;
     int64_t n_ranks = s->lowest_rank > 0 ? mf_min(settings->rank - s->lowest_rank + 1, USUAL_RANKS) : 1;
     if (!mf_nmf_searches(s)) return 0;

@@ -198,7 +198,7 @@ static void continue_from(mf_settings *settings, const mf_factor_model *init)
 
 static double core_seconds(const mf_matrix *ratings, const mf_settings *s)
 {
-    enum { USUAL_EPOCHS = 60 }; /* on the hold-out and in the fit together */
+    enum { USUAL_EPOCHS = 75 }; /* on the hold-out and in the fit together */
     return (double)ratings->n_entries * (s->epochs > 0 ? s->epochs : USUAL_EPOCHS) * (20 + 0.5 * s->rank) *
            1e-9;
 }
