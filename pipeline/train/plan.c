@@ -28,7 +28,7 @@ static const mf_option options[] = {
     {"holdout", MF_OPT_CHOICE, AT(holdout), "how training's own hold-out is cut, as for mf-split --by",
      .usual = "as the data was split, else auto", .choices = mf_split_kind_names},
     {"holdout-like", MF_OPT_TEXT, AT(holdout_like),
-     "cut it as this test set was, to judge by its times alone", .argument = "FILE"},
+     "cut it as the test set in this .mf file was, going by its times", .argument = "FILE"},
     {"update", MF_OPT_CHOICE, AT(update), "the side to train; the other stays as in --init", "both",
      .choices = mf_update_names},
     {"trust-values", MF_OPT_FLAG, AT(trusts_values),
