@@ -207,8 +207,10 @@ mf_status mf_subspace_pass(mf_subspace *s, bool estimates, mf_error *err)
 {
     if (estimates) MF_TRY(orthonormalise_again(s, err));
     MF_TRY(go_and_return(s, err));
-    if (estimates) MF_TRY(estimate(s, false, err));
-    if (estimates) MF_TRY(shift_image(s, err));
+    if (estimates) {
+        MF_TRY(estimate(s, false, err));
+        MF_TRY(shift_image(s, err));
+    }
     MF_TRY(s->operations->orthonormalise(s->session, s->basis, s->image, err));
     return s->operations->wait(s->session, err);
 }

@@ -25,7 +25,7 @@ typedef struct {
     mf_scaling scaling; /* of the data; it borrows */
     mf_model known;     /* of --components */
     mf_feature_table tables[2];
-    mf_matrix test, ungrouped, turned, scaled, conformed_valid, conformed, merged;
+    mf_matrix ungrouped, turned, scaled, conformed_valid, conformed, merged;
 } workspace;
 
 static mf_status check_not_empty(const mf_matrix *m, mf_error *err)
@@ -191,10 +191,13 @@ static mf_status take_known_components(workspace *w, mf_options *given, mf_error
 static mf_status follow_test_set(workspace *w, mf_options *given, mf_error *err)
 {
     const char *path = mf_options_get(*given, "holdout-like");
-    mf_split_kind by;
     if (!path || mf_options_get(*given, "holdout")) return MF_OK;
-    MF_TRY(mf_matrix_read(&w->test, path, err));
-    MF_TRY(mf_split_of_test(&by, &w->test, w->in.data, err));
+    mf_matrix test = {0};
+    mf_split_kind by = MF_BY_AUTO;
+    mf_status status = mf_matrix_read(&test, path, err);
+    if (status == MF_OK) status = mf_split_of_test(&by, &test, w->in.data, err);
+    mf_matrix_free(&test);
+    MF_TRY(status);
     if (by != MF_BY_AUTO)
         *given = mf_options_with(&w->plan.pool, *given, "holdout=%s", mf_split_kind_names[by]);
     return mf_pool_check(&w->plan.pool, err);
@@ -252,7 +255,6 @@ mf_status mf_train(mf_model *out, mf_train_report *report, const mf_context *con
     mf_matrix_free(&w.merged);
     mf_matrix_free(&w.conformed);
     mf_matrix_free(&w.ungrouped);
-    mf_matrix_free(&w.test);
     mf_pool_free(&w.plan.pool);
     return status;
 }
